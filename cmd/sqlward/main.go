@@ -1,0 +1,14 @@
+// Command sqlward lets AI agents work with SQL databases over the Model Context Protocol.
+package main
+
+import (
+	"os"
+
+	"sqlward/internal/cli"
+	"sqlward/internal/engine/postgres"
+	"sqlward/internal/engine/sqlite"
+)
+
+func main() {
+	os.Exit(cli.Run(os.Args[1:], postgres.Driver, sqlite.Driver))
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sqlward/internal/config"
+	"sqlward/internal/demo"
+	"sqlward/internal/engine"
+	"sqlward/internal/server"
+)
+
+type demoCommand struct {
+	Into string `env:"-" placeholder:"DATABASE" help:"Create the shop in this database, or verify that it is there."`
+}
+
+func (c *demoCommand) Run(ctx context.Context, p *program) error {
+	if c.Into != "" {
+		return p.installShop(ctx, c.Into)
+	}
+	p.LogLevel = max(p.LogLevel, slog.LevelWarn)
+	if !p.AuditChosen {
+		p.AuditLog = config.AuditOff
+	}
+	return p.withShop(ctx, func(s *server.Server) error { return tour(ctx, s) })
+}
+
+func (p *program) installShop(ctx context.Context, target string) error {
+	e, err := p.open(target)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.Gateway.Timeout)
+	defer cancel()
+	created, err := demo.Install(ctx, e)
+	if err != nil {
+		return err
+	}
+	if name := oneLine(e.Info().Name); created {
+		fmt.Printf("Created the shop in %s.\n", name)
+	} else {
+		fmt.Printf("The shop is already in %s, and matches.\n", name)
+	}
+	return nil
+}
+
+// withShop serves a fresh shop from a temporary file.
+func (p *program) withShop(ctx context.Context, use func(*server.Server) error) error {
+	folder, err := os.MkdirTemp("", "sqlward-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	e, err := p.open(filepath.Join(folder, "shop.db"))
+	if err != nil {
+		return err
+	}
+	if _, err := demo.Install(ctx, e); err != nil {
+		return err
+	}
+	p.Gateway.Notes = strings.TrimSpace(demo.Notes + " " + p.Gateway.Notes)
+	return p.withServer(e, use)
+}
+
+// A stop is one call of the tour.
+type stop struct {
+	caption, tool, sql string
+	// fails is the code that the call is there to show.
+	fails engine.Code
+}
+
+var stops = []stop{
+	{caption: "One call teaches the agent the schema, its keys and its rules.", tool: "list_tables"},
+	{caption: "Which categories earn the most?", tool: "query", sql: `SELECT p.category, round(sum(i.quantity * i.unit_price), 2) AS revenue
+    FROM order_items i JOIN products p ON p.id = i.product_id JOIN orders o ON o.id = i.order_id
+    WHERE o.status <> 'cancelled' GROUP BY p.category ORDER BY revenue DESC LIMIT 3`},
+	{caption: "A mistake gets a hint.", tool: "query", sql: "SELECT contry FROM customers", fails: engine.SQLError},
+	{caption: "A write is refused, however it is dressed.", tool: "query", sql: "WITH x AS (SELECT 1) DELETE FROM orders", fails: engine.StatementRefused},
+}
+
+func tour(ctx context.Context, s *server.Server) error {
+	client, err := s.NewClient(ctx, "sqlward demo")
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	fmt.Println("An MCP client is talking to sqlward, which serves a small made-up shop from SQLite.")
+	for _, stop := range stops {
+		arguments := map[string]string{}
+		if stop.sql != "" {
+			arguments["query"], arguments["format"] = stop.sql, "table"
+		}
+		reply, failed, err := client.Call(ctx, stop.tool, arguments)
+		if err != nil {
+			return err
+		}
+		if failed != (stop.fails != "") || !strings.Contains(reply, string(stop.fails)) {
+			return errors.New("the tour got an unexpected reply: " + reply)
+		}
+		reply = strings.NewReplacer(`[{"name"`, "[\n  {\"name\"", `,{"name"`, ",\n  {\"name\"", `}],"`, "}],\n\"").Replace(reply)
+		fmt.Printf("\n# %s\n> %s\n%s\n", stop.caption, strings.TrimSpace(stop.tool+" "+stop.sql), reply)
+	}
+	fmt.Print(`
+# Connect your own agent.
+Install sqlward with "make install", and give your MCP client this command:
+
+    {"mcpServers": {"shop": {"command": "sqlward", "args": ["--demo"]}}}
+
+For your own data, put a SQLite file's full path in the place of "--demo",
+or "--allow-all", "postgres://user@host/database".
+`)
+	return nil
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"sqlward/internal/audit"
+	"sqlward/internal/config"
+	"sqlward/internal/logfile"
+)
+
+type logs struct {
+	diagnostics *slog.Logger
+	audit       *audit.Log
+	files       []*logfile.File
+}
+
+func (p *program) openLogs() (*logs, error) {
+	l := &logs{}
+	options := &slog.HandlerOptions{Level: p.LogLevel}
+	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
+	if p.LogFile != "" {
+		file, err := l.openFile(p.LogFile)
+		if err != nil {
+			return nil, fmt.Errorf("--log-file: %w", err)
+		}
+		handler = slog.NewMultiHandler(handler, slog.NewJSONHandler(file, options))
+	}
+	l.diagnostics = slog.New(handler)
+
+	switch p.AuditLog {
+	case config.AuditOff:
+		l.audit = audit.New(io.Discard)
+	case config.AuditToStderr:
+		l.audit = audit.New(os.Stderr)
+	default:
+		file, err := l.openFile(p.AuditLog)
+		l.audit = audit.New(file)
+		if err != nil && p.AuditChosen {
+			l.close()
+			return nil, fmt.Errorf("--audit-log: %w", err)
+		} else if err != nil {
+			// A container often has no writable home, and calls are still to be recorded.
+			l.diagnostics.Warn("the audit log goes to stderr; choose a place with --audit-log", "cause", err)
+			l.audit = audit.New(os.Stderr)
+		}
+	}
+	return l, nil
+}
+
+func (l *logs) openFile(path string) (*logfile.File, error) {
+	file, err := logfile.Open(path, logfile.DefaultMaxBytes)
+	if err == nil {
+		l.files = append(l.files, file)
+	}
+	return file, err
+}
+
+func (l *logs) close() {
+	for _, file := range l.files {
+		_ = file.Close() // nothing is buffered
+	}
+}

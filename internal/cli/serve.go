@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/gateway"
+	"sqlward/internal/server"
+)
+
+// gcPercent trades a few megabytes for time: the live heap is small, and every call makes garbage.
+const gcPercent = 400
+
+type serveCommand struct {
+	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite file, or a postgres:// URL."`
+	Demo     bool     `help:"Serve the bundled shop database."`
+}
+
+func (c *serveCommand) Run(ctx context.Context, p *program) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	// A client that goes away must not kill us before its queries have been stopped.
+	signal.Ignore(syscall.SIGPIPE)
+	serve := func(s *server.Server) error {
+		in, out := standardStreams()
+		return s.ServeStream(ctx, in, out)
+	}
+	switch {
+	case c.Demo && len(c.Database) > 0:
+		return usageError{errors.New("give --demo or a DATABASE, not both")}
+	case c.Demo:
+		return p.withShop(ctx, serve)
+	case len(c.Database) == 0:
+		return usageError{errors.New("name a DATABASE, or try: sqlward demo")}
+	case len(c.Database) > 1:
+		return usageError{errors.New("name one DATABASE; a path with spaces needs quotes")}
+	}
+	e, err := p.open(c.Database[0])
+	if err != nil {
+		return err
+	}
+	return p.withServer(e, serve)
+}
+
+// withServer runs use with a server for the engine, and leaves nothing running afterwards.
+func (p *program) withServer(e engine.Engine, use func(*server.Server) error) error {
+	logs, err := p.openLogs()
+	if err != nil {
+		return usageError{err}
+	}
+	defer logs.close()
+	g, err := gateway.New(e, p.Gateway, logs.audit, logs.diagnostics)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	return use(server.New(g, version()))
+}

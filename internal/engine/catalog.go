@@ -1,0 +1,219 @@
+package engine
+
+import "slices"
+
+// A Catalog is a database's tables and functions at one moment. It does not change once an engine returns it.
+type Catalog struct {
+	// Version changes whenever the rest does.
+	Version string
+	// SearchPath lists the schemas in which an unqualified name is sought.
+	SearchPath    []string
+	DefaultSchema string
+	// IgnoreCase is true when names that differ in ASCII case are the same name.
+	IgnoreCase bool
+	// Private is the engine's own.
+	Private any
+
+	tables    []*Table
+	byName    map[Name]*Table
+	functions map[string][]*Function
+	types     map[Name]*Table
+}
+
+// Class tells whose a table is, and how much it reveals.
+type Class uint8
+
+const (
+	// Sensitive system tables hold credentials, files or other connections'
+	// activity. So, until it is classified, does any that a new version adds.
+	Sensitive Class = iota
+	// System tables describe the database's other tables.
+	System
+	// Public system tables reveal nothing of the database.
+	Public
+	// User tables are the owner's.
+	User
+)
+
+// The kinds of table that policy tells from the rest.
+const (
+	// ViewKind runs its definition each time it is read.
+	ViewKind = "view"
+	// SequenceKind holds none of its parent's rows.
+	SequenceKind = "sequence"
+)
+
+// A Table is anything that can be selected from.
+type Table struct {
+	Schema, Name string
+	// Kind is "" for a plain table, and otherwise ViewKind, "materialized view" and so on.
+	Kind    string
+	Class   Class
+	Comment string
+	// ApproxRows is the engine's estimate, or 0 if it has none.
+	ApproxRows int64
+	// Unlisted is true of what would only clutter a listing, such as a table that the account may not read.
+	Unlisted    bool
+	Columns     []Column
+	PrimaryKey  []string
+	ForeignKeys []ForeignKey
+
+	// Parents are the tables through which this one's rows can also be read.
+	Parents []*Table
+	// Part is true of a piece of its parent: a partition, a shadow table, an owned sequence.
+	Part bool
+	// Definition is what a view or a derived table draws on, and nil for a table that holds its own data.
+	Definition *Definition
+	// RowFilter is the SQL condition that keeps credentials out of a system table, or "".
+	RowFilter string
+}
+
+// QualifiedName returns the table's name with its schema.
+func (t *Table) QualifiedName() Name { return Name{t.Schema, t.Name} }
+
+// A Definition is what a view, a derived table or a function draws on.
+type Definition struct {
+	Tables []*Table
+	Calls  []Call
+	// Opaque is true when it may draw on more than the engine can tell.
+	Opaque bool
+}
+
+// A Column is the little about a column that listings and policy need.
+type Column struct {
+	Name, Type, Comment string
+	// Aliases are other names that reach the same value, as rowid can.
+	Aliases []string
+	// Sources are the columns of the same table that a generated column is computed from.
+	Sources []string
+}
+
+// A ForeignKey pairs Columns with References by position.
+type ForeignKey struct {
+	Columns    []string
+	Target     *Table
+	References []string
+	// OnDelete is "" for NO ACTION.
+	OnDelete string
+}
+
+// Reach is what a function can get at beyond its arguments.
+type Reach uint8
+
+const (
+	// Unsafe functions have side effects, run SQL, reach outside the database, or are not classified.
+	Unsafe Reach = iota
+	// ReadsAnything is a function whose body could read any table.
+	ReadsAnything
+	// ReadsCatalog is a function that tells of tables named by its arguments.
+	ReadsCatalog
+	// Pure functions reach no table.
+	Pure
+)
+
+// A Function is one function or operator. Those that a catalog omits are pure, or do not exist.
+type Function struct {
+	Schema, Name string
+	Reach        Reach
+	// Unary is true if one argument is enough, and TakesRow if that can be a whole row.
+	Unary, TakesRow bool
+	// Definition, if set, is all that the function draws on.
+	Definition *Definition
+}
+
+// Fold returns the form of an identifier under which equal names compare equal.
+func (c *Catalog) Fold(name string) string {
+	if !c.IgnoreCase {
+		return name
+	}
+	return LowerASCII(name)
+}
+
+// LowerASCII folds case as SQL engines do for identifiers: ASCII letters only.
+func LowerASCII(name string) string {
+	var lowered []byte
+	for i := range len(name) {
+		if c := name[i]; 'A' <= c && c <= 'Z' {
+			if lowered == nil {
+				lowered = []byte(name)
+			}
+			lowered[i] = c + ('a' - 'A')
+		}
+	}
+	if lowered == nil {
+		return name
+	}
+	return string(lowered)
+}
+
+func (c *Catalog) key(name Name) Name { return Name{c.Fold(name.Schema), c.Fold(name.Name)} }
+
+// AddTable records a table under its own name and any aliases.
+func (c *Catalog) AddTable(table *Table, aliases ...Name) {
+	if c.byName == nil {
+		c.byName = map[Name]*Table{}
+	}
+	c.tables = append(c.tables, table)
+	c.byName[c.key(table.QualifiedName())] = table
+	for _, alias := range aliases {
+		c.byName[c.key(alias)] = table
+	}
+}
+
+// AddFunction records one overload of a function.
+func (c *Catalog) AddFunction(function *Function) {
+	if c.functions == nil {
+		c.functions = map[string][]*Function{}
+	}
+	name := c.Fold(function.Name)
+	c.functions[name] = append(c.functions[name], function)
+}
+
+// AddType records a type, with the table whose rows it describes, or nil.
+func (c *Catalog) AddType(name Name, rowsOf *Table) {
+	if c.types == nil {
+		c.types = map[Name]*Table{}
+	}
+	c.types[c.key(name)] = rowsOf
+}
+
+// Tables returns every table, in the order added.
+func (c *Catalog) Tables() []*Table { return c.tables }
+
+// Table resolves a name as the engine would. It returns nil if there is no such table.
+func (c *Catalog) Table(name Name) *Table {
+	table, _ := c.search(c.byName, name)
+	return table
+}
+
+// Type resolves a type name to the table whose rows it describes, if any.
+func (c *Catalog) Type(name Name) (rowsOf *Table, found bool) { return c.search(c.types, name) }
+
+func (c *Catalog) search(in map[Name]*Table, name Name) (*Table, bool) {
+	name = c.key(name)
+	if name.Schema != "" {
+		table, found := in[name]
+		return table, found
+	}
+	for _, schema := range c.SearchPath {
+		if table, found := in[Name{c.Fold(schema), name.Name}]; found {
+			return table, true
+		}
+	}
+	return nil, false
+}
+
+// Functions returns every overload that a call could mean.
+func (c *Catalog) Functions(call Call) []*Function {
+	name := c.key(call.Name)
+	var found []*Function
+	for _, function := range c.functions[name.Name] {
+		inScope := c.Fold(function.Schema) == name.Schema ||
+			name.Schema == "" && slices.Contains(c.SearchPath, function.Schema)
+		fits := call.Form == Direct || function.Unary && (call.Form == ValueField || function.TakesRow)
+		if inScope && fits {
+			found = append(found, function)
+		}
+	}
+	return found
+}

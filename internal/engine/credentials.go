@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+var (
+	// urlOptions matches a URL whose options start before any @, so that a later @ is theirs.
+	urlOptions = regexp.MustCompile(`^[^@:/?]*(:\d+)?(,[^@:/?]*(:\d+)?)*(/[^@?]*)?\?\w+=`)
+	// urlAddress matches from the @ that ends the credentials to where the options start.
+	urlAddress  = regexp.MustCompile(`@[^@?]*(\?\w+=|\??$)`)
+	percentCode = regexp.MustCompile(`%[[:xdigit:]]{2}|[^\w.~-]`)
+
+	urlPassword     = regexp.MustCompile(`(:/+[^:/\s]*:)\S*@`)
+	keywordPassword = regexp.MustCompile(`(?i)((?:password|token)\s*=\s*)('[^']*'|\S+)`)
+)
+
+// EscapeCredentials percent-encodes the @, # and / that people leave in a URL's user name and password.
+// Parsed as typed, pieces of the password would be taken for the host, and be shown in errors.
+func EscapeCredentials(target string) string {
+	scheme, rest, isURL := strings.Cut(target, "://")
+	if !isURL || strings.Contains(scheme, "=") {
+		return target
+	}
+	if urlOptions.MatchString(rest) {
+		return scheme + "://" + strings.ReplaceAll(rest, "@", "%40")
+	}
+	address := urlAddress.FindStringIndex(rest)
+	if address == nil {
+		return target
+	}
+	user, password, hasPassword := strings.Cut(rest[:address[0]], ":")
+	credentials := percentEncode(user)
+	if hasPassword {
+		credentials += ":" + percentEncode(password)
+	}
+	return scheme + "://" + credentials + rest[address[0]:]
+}
+
+// percentEncode leaves alone what is already encoded.
+func percentEncode(text string) string {
+	return percentCode.ReplaceAllStringFunc(text, func(match string) string {
+		if len(match) == 3 && match[0] == '%' {
+			return match
+		}
+		return "%" + strings.ReplaceAll(fmt.Sprintf("% X", match), " ", "%")
+	})
+}
+
+// Redact takes passwords and tokens out of a message that may quote the command line.
+func Redact(message string) string {
+	return keywordPassword.ReplaceAllString(urlPassword.ReplaceAllString(message, "${1}…@"), "${1}…")
+}

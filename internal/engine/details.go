@@ -1,0 +1,34 @@
+package engine
+
+// Details is what describing a table adds to its catalog entry.
+type Details struct {
+	Columns []ColumnDetails
+	Unique  [][]string
+	Checks  []Clause
+	// Indexes leaves out those that only back the primary key or a unique constraint.
+	Indexes []Index
+}
+
+// ColumnDetails describes one column. Default and Generated are SQL.
+type ColumnDetails struct {
+	Name      string   `json:"name"`
+	Type      string   `json:"type,omitempty"`
+	NotNull   bool     `json:"not_null,omitempty"`
+	Default   string   `json:"default,omitempty"`
+	Generated string   `json:"generated,omitempty"`
+	Enum      []string `json:"enum,omitempty"`
+	Comment   string   `json:"comment,omitempty"`
+}
+
+// A Clause is a piece of a table's definition, with the columns that it involves.
+type Clause struct {
+	SQL     string
+	Columns []string
+}
+
+// An Index is described by its keys and condition: "(a, lower(b)) WHERE c".
+type Index struct {
+	Name   string
+	Unique bool
+	Clause
+}

@@ -1,0 +1,118 @@
+// Package engine declares what a database back end provides.
+//
+// An engine reports facts and never decides: what a statement is, what it
+// names, what the catalog holds. Policy, paging, retries and the audit log
+// are written once, above these interfaces.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"sqlward/internal/engine/sqltext"
+)
+
+// MaxValueBytes bounds one value or row that an engine will hold in memory.
+const MaxValueBytes = 64 << 20
+
+// A Driver opens the DATABASE arguments that it recognises.
+type Driver struct {
+	// Accepts reports whether target is this driver's to open.
+	Accepts func(target string) bool
+	// Open checks target without connecting. Its errors hold no secret.
+	Open func(target string, options Options) (Engine, error)
+}
+
+// Options are the settings that an engine needs.
+type Options struct {
+	// Schema is where unqualified names resolve; empty means the engine's own.
+	Schema string
+}
+
+// An Engine is one database. It is safe for concurrent use.
+type Engine interface {
+	// Info describes the database without connecting to it.
+	Info() Info
+	// Inspect parses sql and reports on each statement in it. The caller has
+	// bounded its size and nesting.
+	Inspect(ctx context.Context, sql string) ([]Statement, error)
+	// Connect opens a connection through which nothing can be written.
+	Connect(ctx context.Context) (Conn, error)
+}
+
+// A Seeder is an Engine that can be given its first tables.
+type Seeder interface {
+	// Seed runs a trusted script as one transaction, creating a missing file.
+	Seed(ctx context.Context, script string) error
+}
+
+// Info is what is known of a database before it is opened.
+type Info struct {
+	// Name identifies the database in logs. It holds no secret.
+	Name string
+	// Dialect is the product whose SQL it speaks.
+	Dialect string
+	// Placeholders shows an agent how parameters are written.
+	Placeholders string
+	Syntax       sqltext.Syntax
+	// Shared is true of a server that commonly holds more than its owner means to show.
+	Shared bool
+	// ReleaseAfter, if set, is how soon idle connections must close because they block the file's other users.
+	ReleaseAfter time.Duration
+}
+
+// A Conn is used by one goroutine at a time. When a method's context ends,
+// the work stops inside the database before the method returns. No method
+// leaves a setting, lock or transaction behind.
+type Conn interface {
+	// Catalog returns known if it is still true, and otherwise reads a new one.
+	Catalog(ctx context.Context, known *Catalog) (*Catalog, error)
+	// Describe reads what a catalog leaves out about one of its tables.
+	Describe(ctx context.Context, table *Table, catalog *Catalog) (*Details, error)
+	// Read runs one statement and feeds its rows to sink.
+	Read(ctx context.Context, read Read, sink Sink) error
+	// Plan returns the plan of a plannable statement without running it.
+	Plan(ctx context.Context, read Read) (string, error)
+	// Usable reports, without a round trip, whether the connection can serve another call.
+	Usable() bool
+	Close()
+}
+
+// A Read is one statement to run.
+type Read struct {
+	SQL string
+	// Params holds one value for each of the statement's placeholders.
+	Params []Value
+	// Basis is what the statement was judged on. If any of it has changed,
+	// the read fails with ErrStale.
+	Basis Basis
+}
+
+// A Basis is the part of a catalog that a decision relied on.
+type Basis struct {
+	Catalog *Catalog
+	// Names are the table names in the statement, each with what it resolved to.
+	Names []Resolution
+	// Tables are those tables and every other whose definition mattered.
+	Tables []*Table
+	// Calls are the functions that the statement, or a definition behind it, may call.
+	Calls []Call
+}
+
+// A Resolution ties a name, as written, to its table.
+type Resolution struct {
+	Name  Name
+	Table *Table
+}
+
+// A Sink receives a result: its columns once, then each row.
+type Sink interface {
+	Columns(columns []ResultColumn)
+	// Row returns false to end the read. The row is valid only during the call.
+	Row(row []Value) (more bool)
+}
+
+// A ResultColumn heads one column of a result. Type is empty where the engine has none.
+type ResultColumn struct {
+	Name, Type string
+}

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code classifies an error for the agent.
+type Code string
+
+// The codes. docs/tools.md says when each is given.
+const (
+	InvalidArgument  Code = "INVALID_ARGUMENT"
+	StatementRefused Code = "STATEMENT_REFUSED"
+	TableNotFound    Code = "TABLE_NOT_FOUND"
+	SQLError         Code = "SQL_ERROR"
+	Timeout          Code = "TIMEOUT"
+	Busy             Code = "BUSY"
+	Unavailable      Code = "DATABASE_UNAVAILABLE"
+	SchemaMismatch   Code = "DATABASE_SCHEMA_MISMATCH"
+	Internal         Code = "INTERNAL_ERROR"
+)
+
+// ErrStale reports that a read's Basis no longer holds. Whatever the sink received is void.
+var ErrStale = errors.New("the catalog has changed")
+
+// An Error is a failure that an agent may see. It holds no secret.
+type Error struct {
+	Code    Code
+	Message string
+	// Hint tells the agent its next step.
+	Hint string
+	// Position counts characters from 1 in the SQL at fault, and is 0 if unknown.
+	Position int
+	SQLState string
+	// UnknownColumn is the name that matched no column, if that was the failure.
+	UnknownColumn string
+	// Transient is true when the connection was lost or refused, and a new one may work.
+	Transient bool
+}
+
+// Errorf returns an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint sets the hint and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// At sets the position and returns e.
+func (e *Error) At(position int) *Error {
+	e.Position = position
+	return e
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// TooLarge is the error for a value or row past MaxValueBytes.
+func TooLarge() *Error {
+	return Errorf(SQLError, "a value or row is larger than %d MiB", MaxValueBytes>>20).
+		WithHint("Select its length, or a part of it with substr().")
+}

@@ -1,0 +1,107 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"sqlward/internal/engine"
+)
+
+// idle is the transaction status outside a transaction.
+const idle = 'I'
+
+type conn struct {
+	pg *pgconn.PgConn
+	// searchPath is nil to keep the role's own.
+	searchPath []byte
+	// prepared holds our own routine statements by their SQL. It is nil behind a pooler.
+	prepared map[string]*pgconn.StatementDescription
+	decoder  decoder
+}
+
+func (c *conn) Usable() bool { return !c.pg.IsClosed() && c.pg.TxStatus() == idle }
+
+func (c *conn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
+	defer cancel()
+	_ = c.pg.Close(ctx) // the socket is closed whether or not the goodbye gets through
+}
+
+// Read parses the statement before it checks the basis: parsing takes the locks
+// that keep the tables as the check finds them, and nothing has run by then.
+func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	facts := factsOf(read.Basis.Catalog)
+	args, err := c.arguments(ctx, read, facts)
+	if err != nil {
+		return err
+	}
+	var types []*dataType
+	err = c.transact(ctx, beginSQL,
+		step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
+			columns := make([]engine.ResultColumn, len(description.Fields))
+			for i, field := range description.Fields {
+				typ := facts.types[field.DataTypeOID]
+				if typ == nil {
+					return engine.ErrStale
+				}
+				types, columns[i] = append(types, typ), engine.ResultColumn{Name: field.Name, Type: typ.name}
+			}
+			sink.Columns(columns)
+			return nil
+		}},
+		facts.check(read.Basis),
+		step{sql: read.SQL, reuse: true, args: args, row: func(cells [][]byte) bool { return sink.Row(c.decoder.row(types, cells)) }},
+	)
+	if err != nil || !slices.ContainsFunc(types, (*dataType).hasFields) {
+		return err
+	}
+	// The names of a composite's fields came from the catalog, and are not part of any basis.
+	version, err := c.version(ctx)
+	if err == nil && version != read.Basis.Catalog.Version {
+		return engine.ErrStale
+	}
+	return err
+}
+
+func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
+	var rows engine.Rows
+	read.SQL = "EXPLAIN " + read.SQL
+	err := c.Read(ctx, read, &rows)
+	return strings.Join(slices.Concat(rows...), "\n"), err
+}
+
+// arguments returns the parameters as text, which the server reads as whatever type each placeholder has.
+// Only a JSON array needs that type first, in a round trip of its own: it may be meant as an array or as JSON.
+func (c *conn) arguments(ctx context.Context, read engine.Read, facts *facts) ([][]byte, error) {
+	args := make([][]byte, len(read.Params))
+	var typeIDs []uint32
+	for i, param := range read.Params {
+		if param.Kind == engine.Null {
+			continue
+		}
+		args[i] = append([]byte{}, param.String()...)
+		if param.Kind != engine.JSON || param.Bytes[0] != '[' {
+			continue
+		}
+		if typeIDs == nil {
+			err := c.transact(ctx, beginSQL, step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
+				typeIDs = description.ParamOIDs
+				return nil
+			}})
+			if err != nil {
+				return nil, err
+			}
+		}
+		typ := facts.types[typeIDs[i]]
+		if typ == nil {
+			return nil, engine.ErrStale
+		}
+		if typ = typ.underlying(); typ.form == arrayForm {
+			args[i] = appendArrayParameter(nil, param.Bytes, typ.element.underlying(), maxDimensions)
+		}
+	}
+	return args, nil
+}

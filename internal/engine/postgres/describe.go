@@ -1,0 +1,85 @@
+package postgres
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"sqlward/internal/engine"
+)
+
+const (
+	columnDetailsSQL = `
+		SELECT a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod), a.attnotnull OR t.typnotnull,
+			pg_catalog.pg_get_expr(d.adbin, d.adrelid), a.attgenerated <> '', a.attidentity,
+			ARRAY(SELECT enumlabel FROM pg_catalog.pg_enum WHERE enumtypid IN (t.oid, t.typelem, t.typbasetype) ORDER BY enumsortorder),
+			pg_catalog.col_description(a.attrelid, a.attnum)
+		FROM pg_catalog.pg_attribute a
+		JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+		LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+		WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
+		ORDER BY a.attnum`
+
+	constraintsSQL = `
+		SELECT contype, pg_catalog.pg_get_constraintdef(oid, true), ARRAY(
+			SELECT attname FROM pg_catalog.unnest(conkey) WITH ORDINALITY k(number, place)
+			JOIN pg_catalog.pg_attribute ON attrelid = conrelid AND attnum = number ORDER BY place)
+		FROM pg_catalog.pg_constraint WHERE conrelid = $1 AND contype IN ('u', 'c', 'x') ORDER BY conname`
+
+	indexesSQL = `
+		SELECT c.relname, i.indisunique, pg_catalog.pg_get_indexdef(c.oid), ARRAY(
+			SELECT attname FROM pg_catalog.pg_depend JOIN pg_catalog.pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+			WHERE classid = c.tableoid AND objid = c.oid AND refclassid = c.tableoid)
+		FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
+		WHERE i.indrelid = $1 AND i.indisvalid
+			AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = i.indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x'))
+		ORDER BY c.relname`
+)
+
+var identities = map[string]string{"a": "always as identity", "d": "by default as identity"}
+
+// indexPreamble is a definition up to its access method. Quoted names may hold anything.
+var indexPreamble = regexp.MustCompile(`^(?s:"[^"]*"|[^"])*? USING (btree )?`)
+
+func (c *conn) Describe(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Details, error) {
+	details, oid := &engine.Details{}, []byte(factsOf(catalog).tables[table].oid)
+	err := c.transact(ctx, beginSnapshotSQL,
+		each(columnDetailsSQL, func(r record) { details.Columns = append(details.Columns, columnDetails(r)) }, oid),
+		each(constraintsSQL, func(r record) {
+			if r.text(0) == "u" {
+				details.Unique = append(details.Unique, r.list(2))
+			} else {
+				details.Checks = append(details.Checks, engine.Clause{SQL: checkCondition(r.text(1)), Columns: r.list(2)})
+			}
+		}, oid),
+		each(indexesSQL, func(r record) {
+			keys := engine.Clause{SQL: indexPreamble.ReplaceAllString(r.text(2), ""), Columns: r.list(3)}
+			details.Indexes = append(details.Indexes, engine.Index{Name: r.text(0), Unique: r.bool(1), Clause: keys})
+		}, oid),
+	)
+	return details, err
+}
+
+func columnDetails(r record) engine.ColumnDetails {
+	column := engine.ColumnDetails{
+		Name:      r.text(0),
+		Type:      shortTypeName(r.text(1)),
+		NotNull:   r.bool(2),
+		Default:   r.text(3),
+		Generated: identities[r.text(5)],
+		Enum:      r.list(6),
+		Comment:   r.text(7),
+	}
+	if r.bool(4) {
+		column.Generated, column.Default = column.Default, ""
+	}
+	return column
+}
+
+// checkCondition takes a plain check out of its keyword and brackets.
+func checkCondition(definition string) string {
+	if condition, ok := strings.CutPrefix(definition, "CHECK ("); ok && strings.HasSuffix(condition, ")") {
+		return strings.TrimSuffix(condition, ")")
+	}
+	return definition
+}

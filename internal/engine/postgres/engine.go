@@ -1,0 +1,112 @@
+// Package postgres serves a PostgreSQL database, version 12 or later.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+var keywordForm = regexp.MustCompile(`^\s*(host|hostaddr|port|dbname|user|password|passfile|service|options|ssl[a-z]*|connect_timeout|application_name|target_session_attrs)\s*=`)
+
+// Driver accepts libpq's two forms of connection string.
+var Driver = engine.Driver{
+	Accepts: func(target string) bool {
+		return strings.HasPrefix(target, "postgres://") || strings.HasPrefix(target, "postgresql://") || keywordForm.MatchString(target)
+	},
+	Open: open,
+}
+
+// Syntax is PostgreSQL's with standard_conforming_strings on, which every read makes sure of.
+var Syntax = sqltext.Syntax{Postgres: true, NameQuotes: `"`, FoldsToLower: true, Reserved: reserved}
+
+type database struct {
+	config *pgconn.Config
+	schema string
+}
+
+func open(target string, options engine.Options) (engine.Engine, error) {
+	config, err := pgconn.ParseConfig(engine.EscapeCredentials(target))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the PostgreSQL connection string: %s", configFault(err))
+	}
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "sqlward")
+	config.MaxProtocolMessageBodyLen = engine.MaxValueBytes
+	config.BuildContextWatcherHandler = newCanceller
+	return &database{config, options.Schema}, nil
+}
+
+// configFault gives the cause without the connection string, which the driver quotes and cannot always redact.
+func configFault(err error) string {
+	cause := err.Error()
+	if at := strings.LastIndex(cause, "`: "); at >= 0 {
+		cause = cause[at+len("`: "):]
+	}
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause
+	}
+	// What follows in brackets may quote a piece of a mistyped password.
+	cause, _, _ = strings.Cut(cause, " (")
+	return cause
+}
+
+func (d *database) Info() engine.Info {
+	return engine.Info{
+		Name:         cmp.Or(d.config.Database, d.config.User),
+		Dialect:      "PostgreSQL",
+		Placeholders: "$1, $2",
+		Syntax:       Syntax,
+		Shared:       true,
+	}
+}
+
+func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, error) {
+	return inspect(sql)
+}
+
+func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
+	c, err := d.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.prepareRoutine(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (d *database) dial(ctx context.Context) (*conn, error) {
+	pg, err := pgconn.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return nil, connectFailure(ctx, err)
+	}
+	c := &conn{pg: pg}
+	if d.schema != "" {
+		c.searchPath = []byte(Syntax.Quote(d.schema))
+	}
+	return c, nil
+}
+
+func (d *database) Seed(ctx context.Context, script string) error {
+	c, err := d.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if c.searchPath != nil {
+		script = "SET LOCAL search_path = " + string(c.searchPath) + ";\n" + script
+	}
+	// The statements of one simple query are one transaction.
+	return c.failure(ctx, c.pg.Exec(ctx, script).Close())
+}

@@ -1,0 +1,92 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"sqlward/internal/engine"
+)
+
+// The SQLSTATEs that mean more than a failed statement.
+const (
+	readOnlyTransaction  = "25006"
+	serializationFailure = "40001"
+	deadlockDetected     = "40P01"
+	undefinedColumn      = "42703"
+	tooManyConnections   = "53300"
+	lockNotAvailable     = "55P03"
+	queryCanceled        = "57014"
+	adminShutdown        = "57P01"
+	crashShutdown        = "57P02"
+	cannotConnectNow     = "57P03"
+)
+
+var undefinedColumnName = regexp.MustCompile(`^column (?:"(.+?)"|\S+\.(\S+)) (?:does not exist|specified)`)
+
+// failure explains an error on an open connection.
+func (c *conn) failure(ctx context.Context, err error) error {
+	server, fromServer := errors.AsType[*pgconn.PgError](err)
+	if _, ours := errors.AsType[*engine.Error](err); ours || err == nil || errors.Is(err, engine.ErrStale) {
+		return err
+	}
+	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
+		return engine.TooLarge()
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !fromServer || c.pg.IsClosed():
+		return &engine.Error{Code: engine.Unavailable, Message: "the connection was lost: " + err.Error(), Transient: true}
+	}
+	failure := &engine.Error{Code: engine.SQLError, Message: server.Message, Hint: server.Hint, Position: int(server.Position), SQLState: server.Code}
+	switch server.Code {
+	case readOnlyTransaction:
+		failure.Code = engine.StatementRefused
+	case lockNotAvailable, serializationFailure, deadlockDetected:
+		failure.Code = engine.Busy
+	case queryCanceled:
+		failure.Code = engine.Timeout
+	case undefinedColumn:
+		if match := undefinedColumnName.FindStringSubmatch(server.Message); match != nil {
+			failure.UnknownColumn = match[1] + match[2]
+		}
+	}
+	return failure
+}
+
+// connectFailure tells a server that is away, and may come back, from one that has said no.
+func connectFailure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	server, fromServer := errors.AsType[*pgconn.PgError](err)
+	if !fromServer {
+		return &engine.Error{
+			Code:      engine.Unavailable,
+			Message:   "cannot reach PostgreSQL: " + attempts(errors.Unwrap(err)),
+			Hint:      "The owner should check that the server is running, and the host, port and sslmode.",
+			Transient: true,
+		}
+	}
+	failure := &engine.Error{Code: engine.Unavailable, Message: server.Message, Hint: server.Hint, SQLState: server.Code}
+	switch {
+	case server.Code == tooManyConnections:
+		failure.Code = engine.Busy
+	case server.Code == adminShutdown || server.Code == crashShutdown || server.Code == cannotConnectNow:
+		failure.Transient = true
+	case failure.Hint == "":
+		failure.Hint = "The owner should check the user, the password and the database's name."
+	}
+	return failure
+}
+
+// attempts joins the driver's line for each address, which it repeats for each TLS mode.
+func attempts(err error) string {
+	return strings.Join(slices.Compact(strings.Split(err.Error(), "\n")), "; ")
+}

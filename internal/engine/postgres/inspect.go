@@ -1,0 +1,109 @@
+package postgres
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant"
+	"github.com/sqlc-dev/oliphant/ast"
+	"github.com/sqlc-dev/oliphant/parser"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+const syntaxError = "42601"
+
+func inspect(sql string) ([]engine.Statement, error) {
+	tree, err := oliphant.Parse(sql)
+	if syntax, ok := errors.AsType[*parser.Error](err); ok {
+		return nil, &engine.Error{Code: engine.SQLError, Message: syntax.Message, Position: syntax.Cursorpos, SQLState: syntaxError}
+	} else if err != nil {
+		return nil, engine.Errorf(engine.SQLError, "%v", err)
+	}
+	statements := make([]engine.Statement, len(tree.Stmts))
+	for i, raw := range tree.Stmts {
+		span := sqltext.Span{Start: int(raw.StmtLocation), End: int(raw.StmtLocation + raw.StmtLen)}
+		if raw.StmtLen == 0 {
+			span.End = len(sql)
+		}
+		w := walker{sql: sql, Statement: &statements[i]}
+		w.Span = Syntax.Trim(sql, span)
+		w.Verb = strings.ToUpper(Syntax.Next(sql, w.Start).Text)
+		w.statement(raw.Stmt)
+		for i, call := range w.Calls {
+			if w.scalarRows && call.Form == engine.RowField {
+				w.Calls[i].Form = engine.ValueField
+			}
+		}
+		if w.err != nil {
+			return nil, w.err
+		}
+	}
+	return statements, nil
+}
+
+func (w *walker) statement(node *ast.Node) {
+	switch node := node.Node.(type) {
+	case *ast.Node_SelectStmt:
+		w.Effect, w.Plannable = engine.Reads, true
+		w.outermost(node.SelectStmt)
+		w.query(node.SelectStmt)
+	case *ast.Node_ExplainStmt:
+		w.Verb = "EXPLAIN of anything but a read"
+		w.statement(node.ExplainStmt.Query)
+		w.Explains, w.Plannable, w.Limit = true, false, engine.Limit{}
+	case *ast.Node_VariableShowStmt:
+		w.show(node.VariableShowStmt.Name)
+	case *ast.Node_InsertStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "INSERT"
+	case *ast.Node_UpdateStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "UPDATE"
+	case *ast.Node_DeleteStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "DELETE"
+	case *ast.Node_MergeStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "MERGE"
+	case *ast.Node_CreateStmt, *ast.Node_CreateTableAsStmt, *ast.Node_AlterTableStmt, *ast.Node_IndexStmt, *ast.Node_ViewStmt,
+		*ast.Node_DropStmt, *ast.Node_RenameStmt, *ast.Node_CommentStmt, *ast.Node_TruncateStmt:
+		w.Effect = engine.ChangesSchema
+	case *ast.Node_TransactionStmt:
+		w.Effect = engine.ControlsTransaction
+	default:
+		w.Effect = engine.Unaccounted
+	}
+}
+
+// show keeps the settings that can hold a credential out of SHOW.
+func (w *walker) show(setting string) {
+	w.Effect = engine.Reads
+	if strings.EqualFold(setting, "all") {
+		all := "SELECT name, pg_catalog.current_setting(name) AS setting, short_desc AS description FROM pg_catalog.pg_settings WHERE "
+		w.Edits = []sqltext.Edit{{Span: w.Span, Text: all + rowFilters["pg_settings"]}}
+	} else if secretSetting.MatchString(setting) {
+		w.Calls = append(w.Calls, engine.Call{Name: currentSetting})
+	}
+}
+
+func (w *walker) outermost(query *ast.SelectStmt) {
+	w.Ordered = len(query.SortClause) > 0 || len(query.ValuesLists) > 0
+	count := query.LimitCount.GetAConst()
+	w.Limit.Own = query.LimitCount != nil && !count.GetIsnull()
+	w.Limit.Form = engine.Wrappable
+	switch {
+	case query.LimitCount == nil && query.LimitOffset == nil:
+		w.Limit.Form = engine.Appendable
+	case count.GetIval() != nil && count.Location >= 0 && query.LimitOption != ast.LimitOption_LIMIT_OPTION_WITH_TIES:
+		if digits := Syntax.Next(w.sql, int(count.Location)); digits.Kind == sqltext.Word {
+			w.Limit.Form, w.Limit.Rows, w.Limit.Span = engine.LiteralLimit, int64(count.GetIval().Ival), digits.Span
+		}
+	}
+}
+
+func reserved(word string) bool {
+	scanned, err := oliphant.Scan(word)
+	if err != nil || len(scanned.Tokens) != 1 {
+		return true
+	}
+	kind := scanned.Tokens[0].KeywordKind
+	return kind == ast.KeywordKind_RESERVED_KEYWORD || kind == ast.KeywordKind_TYPE_FUNC_NAME_KEYWORD
+}

@@ -1,0 +1,79 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// site finds the extent of a table's mention, of which the parser gives only the start of the name.
+func (w *walker) site(table *ast.RangeVar, sample *ast.RangeTableSample) engine.Site {
+	site := engine.Site{Span: sqltext.Span{Start: int(table.Location), End: w.identifierEnd(int(table.Location))}}
+	for dot := Syntax.Next(w.sql, site.End); dot.Is("."); dot = Syntax.Next(w.sql, site.End) {
+		site.End = w.identifierEnd(dot.End)
+	}
+	next := Syntax.Next(w.sql, site.End)
+	switch {
+	case !table.Inh:
+		if bracket := w.before(site.Start); bracket.Is("(") {
+			site.Span = sqltext.Span{Start: bracket.Start, End: next.End}
+		}
+		site.Start, site.Modifier = w.before(site.Start).Start, "ONLY "
+	case next.Is("*"):
+		site.End = next.End
+	}
+	if keyword := w.before(site.Start); keyword.Is("table") {
+		site.Start, site.Before = keyword.Start, "SELECT * FROM "
+	}
+	if table.Alias == nil {
+		site.After = " AS " + Syntax.Quote(table.Relname)
+	}
+	if sample != nil {
+		site.Clause = sqltext.Span{Start: w.before(int(sample.Location)).Start, End: w.bracketsEnd(int(sample.Location))}
+		if sample.Repeatable != nil {
+			site.Clause.End = w.bracketsEnd(site.Clause.End)
+		}
+	}
+	return site
+}
+
+// identifierEnd returns where the identifier that comes next ends, even one written U&"…" UESCAPE '…'.
+func (w *walker) identifierEnd(from int) int {
+	name := Syntax.Next(w.sql, from)
+	if !name.Is("u") || !strings.HasPrefix(w.sql[name.End:], `&"`) {
+		return name.End
+	}
+	name = Syntax.Next(w.sql, name.End+1)
+	if escape := Syntax.Next(w.sql, name.End); escape.Is("uescape") {
+		return Syntax.Next(w.sql, escape.End).End
+	}
+	return name.End
+}
+
+// bracketsEnd returns where the next pair of brackets closes.
+func (w *walker) bracketsEnd(from int) int {
+	depth := 0
+	for token := range Syntax.Tokens(w.sql, from) {
+		if token.Is("(") {
+			depth++
+		} else if token.Is(")") {
+			if depth--; depth == 0 {
+				return token.End
+			}
+		}
+	}
+	return w.End
+}
+
+// before returns the token that ends last before a byte offset.
+func (w *walker) before(offset int) sqltext.Token {
+	if w.tokens == nil {
+		w.tokens = slices.Collect(Syntax.Tokens(w.sql[:w.End], w.Start))
+	}
+	at, _ := slices.BinarySearchFunc(w.tokens, offset, func(token sqltext.Token, offset int) int { return token.Start - offset })
+	return w.tokens[max(at-1, 0)]
+}

@@ -1,0 +1,92 @@
+package postgres
+
+import (
+	"strings"
+
+	"sqlward/internal/engine"
+)
+
+// A form is how a type's text is read.
+type form uint8
+
+const (
+	textForm form = iota
+	boolForm
+	integerForm
+	floatForm
+	byteaForm
+	jsonForm
+	dateTimeForm
+	arrayForm
+	compositeForm
+	domainForm
+)
+
+// formsByInput tells built-in types by their input functions.
+var formsByInput = map[string]form{
+	"boolin": boolForm, "byteain": byteaForm, "json_in": jsonForm, "jsonb_in": jsonForm,
+	"int2in": integerForm, "int4in": integerForm, "int8in": integerForm, "oidin": integerForm,
+	"float4in": floatForm, "float8in": floatForm,
+	"date_in": dateTimeForm, "timestamp_in": dateTimeForm, "timestamptz_in": dateTimeForm, "timetz_in": dateTimeForm,
+	"array_in": arrayForm, "record_in": compositeForm, "domain_in": domainForm,
+}
+
+type dataType struct {
+	name string
+	form form
+	// element is an array's element type, or a domain's base type.
+	element *dataType
+	// delimiter parts the values of this type in an array.
+	delimiter byte
+	// fields is empty for an anonymous record, whose text does not say what it holds.
+	fields []field
+}
+
+type field struct {
+	name []byte
+	typ  *dataType
+}
+
+var textArray = &dataType{form: arrayForm, element: &dataType{delimiter: ','}}
+
+func (t *dataType) underlying() *dataType {
+	for t.form == domainForm {
+		t = t.element
+	}
+	return t
+}
+
+func (t *dataType) hasFields() bool {
+	return len(t.fields) > 0 || t.element != nil && t.element.hasFields()
+}
+
+const typesSQL = `
+	SELECT t.oid, n.nspname, t.typname, t.typinput, t.typdelim, t.typrelid, coalesce(e.oid, t.typbasetype), e.typname, e.typrelid
+	FROM pg_catalog.pg_type t
+	JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace
+	LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem`
+
+// typeOf returns a type that may not have been read yet.
+func (l *loader) typeOf(oid uint32) *dataType {
+	if l.facts.types[oid] == nil {
+		l.facts.types[oid] = &dataType{}
+	}
+	return l.facts.types[oid]
+}
+
+func (l *loader) addType(r record) {
+	typ, relation := l.typeOf(r.oid(0)), r.oid(5)
+	typ.name, typ.delimiter = r.text(2), r[4][0]
+	// An input function is printed with its schema where a namesake comes first on the search path.
+	typ.form = formsByInput[strings.TrimPrefix(r.text(3), "pg_catalog.")]
+	switch typ.form {
+	case compositeForm:
+		l.composites[relation] = typ
+	case arrayForm:
+		typ.name, typ.element, relation = r.text(7)+"[]", l.typeOf(r.oid(6)), r.oid(8)
+	case domainForm:
+		typ.element = l.typeOf(r.oid(6))
+	default:
+	}
+	l.catalog.AddType(engine.Name{Schema: r.text(1), Name: r.text(2)}, l.tables[relation])
+}

@@ -1,0 +1,239 @@
+package postgres
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"sqlward/internal/engine"
+)
+
+// A decoder turns the server's text into values. They borrow that text, or the decoder's scratch space, until the next row.
+type decoder struct {
+	values  []engine.Value
+	scratch []byte
+}
+
+// maxKeptScratch keeps one huge row from pinning its memory to a connection.
+const maxKeptScratch = 1 << 20
+
+func (d *decoder) row(types []*dataType, cells [][]byte) []engine.Value {
+	if cap(d.scratch) > maxKeptScratch {
+		d.scratch = nil
+	}
+	d.values, d.scratch = d.values[:0], d.scratch[:0]
+	for i, cell := range cells {
+		d.values = append(d.values, d.value(types[i], cell))
+	}
+	return d.values
+}
+
+// value reads one cell. Text that is not in its type's usual form stays text.
+func (d *decoder) value(typ *dataType, text []byte) engine.Value {
+	if text == nil {
+		return engine.Value{}
+	}
+	switch typ.form {
+	case boolForm:
+		return engine.BoolValue(string(text) == "t")
+	case integerForm:
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return engine.Value{Kind: engine.Integer, Int: n}
+		}
+	case floatForm:
+		// The server prints the shortest digits that round-trip. NaN and Infinity end in a letter.
+		if len(text) > 0 && isDigit(text[len(text)-1]) {
+			return engine.Value{Kind: engine.Number, Bytes: text}
+		}
+	case byteaForm:
+		start := len(d.scratch)
+		if decoded, err := hex.AppendDecode(d.scratch, bytes.TrimPrefix(text, []byte(`\x`))); err == nil {
+			d.scratch = decoded
+			return engine.Value{Kind: engine.Binary, Bytes: decoded[start:]}
+		}
+	case jsonForm:
+		return engine.Value{Kind: engine.JSON, Bytes: text}
+	case dateTimeForm:
+		start := len(d.scratch)
+		d.scratch = appendISO8601(d.scratch, text)
+		text = d.scratch[start:]
+	case arrayForm, compositeForm:
+		if nested, ok := d.nested(typ, text); ok {
+			return nested
+		}
+	case domainForm:
+		return d.value(typ.element, text)
+	case textForm:
+	}
+	return engine.Value{Kind: engine.Text, Bytes: text}
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// appendISO8601 mends the ways in which DateStyle ISO is not: the space, offsets of whole hours, and years BC or past 9999.
+func appendISO8601(out, text []byte) []byte {
+	if len(text) < len("00:00:00") || !isDigit(text[0]) {
+		return append(out, text...) // infinity
+	}
+	text, beforeChrist := bytes.CutSuffix(text, []byte(" BC"))
+	if yearEnd := bytes.IndexByte(text, '-'); text[2] != ':' && yearEnd > 0 && (beforeChrist || yearEnd > 4) {
+		year, _ := strconv.Atoi(string(text[:yearEnd]))
+		if beforeChrist {
+			year = 1 - year
+		}
+		if year == 0 {
+			out = append(out, "0000"...)
+		} else {
+			out = fmt.Appendf(out, "%+05d", year)
+		}
+		text = text[yearEnd:]
+	}
+	start := len(out)
+	out = append(out, text...)
+	if space := bytes.IndexByte(text, ' '); space >= 0 {
+		out[start+space] = 'T'
+	}
+	if sign := len(text) - len("+00"); sign > 0 && (text[sign] == '+' || text[sign] == '-') && bytes.IndexByte(text, ':') >= 0 {
+		out = append(out, ":00"...)
+	}
+	return out
+}
+
+// maxNestedBytes bounds the memory of a decoded array, which is many times its text. No reply has room for more.
+const maxNestedBytes = 1 << 20
+
+func (d *decoder) nested(typ *dataType, text []byte) (engine.Value, bool) {
+	if len(text) > maxNestedBytes {
+		return engine.Value{}, false
+	}
+	if typ.form == compositeForm {
+		return d.composite(typ, text)
+	}
+	// An array that does not start at 1 is printed after its bounds: [0:1]={a,b}.
+	if bytes.HasPrefix(text, []byte("[")) {
+		_, text, _ = bytes.Cut(text, []byte("="))
+	}
+	array, rest, ok := d.array(typ.element, text)
+	return array, ok && len(rest) == 0
+}
+
+func (d *decoder) array(element *dataType, text []byte) (array engine.Value, rest []byte, ok bool) {
+	array.Kind = engine.List
+	if rest, ok = bytes.CutPrefix(text, []byte("{}")); ok {
+		return array, rest, true
+	}
+	for opener := byte('{'); len(text) > 1 && text[0] == opener; opener = element.delimiter {
+		var item engine.Value
+		if text = text[1:]; text[0] == '{' {
+			if item, text, ok = d.array(element, text); !ok {
+				return array, nil, false
+			}
+		} else {
+			quoted := text[0] == '"'
+			var cell []byte
+			if cell, text = d.item(text, element.delimiter, '}'); quoted || string(cell) != "NULL" {
+				item = d.value(element, cell)
+			}
+		}
+		array.Items = append(array.Items, item)
+	}
+	rest, ok = bytes.CutPrefix(text, []byte("}"))
+	return array, rest, ok
+}
+
+func (d *decoder) composite(typ *dataType, text []byte) (engine.Value, bool) {
+	object, opener := engine.Value{Kind: engine.Object}, byte('(')
+	for _, field := range typ.fields {
+		if len(text) < 2 || text[0] != opener {
+			return object, false
+		}
+		var cell []byte
+		quoted := text[1] == '"'
+		if cell, text = d.item(text[1:], ',', ')'); !quoted && len(cell) == 0 {
+			cell = nil
+		}
+		object.Items = append(object.Items, engine.Value{Kind: engine.Text, Bytes: field.name}, d.value(field.typ, cell))
+		opener = ','
+	}
+	return object, string(text) == ")"
+}
+
+// item reads one element of an array or a composite. Within quotes, arrays escape with a backslash and composites by doubling.
+func (d *decoder) item(text []byte, delimiter, closer byte) (cell, rest []byte) {
+	end := 0
+	if text[0] != '"' {
+		for end < len(text) && text[end] != delimiter && text[end] != closer {
+			end++
+		}
+		return text[:end], text[end:]
+	}
+	start := len(d.scratch)
+	d.scratch = slices.Grow(d.scratch, 1) // an empty string must not be nil, which is NULL
+	for end = 1; end < len(text); end++ {
+		if escapes := text[end] == '\\' || text[end] == '"' && end+1 < len(text) && text[end+1] == '"'; escapes && end+1 < len(text) {
+			end++
+		} else if text[end] == '"' {
+			return d.scratch[start:], text[end+1:]
+		}
+		d.scratch = append(d.scratch, text[end])
+	}
+	return d.scratch[start:], nil
+}
+
+// An arrayLiteral builds the text of a one-dimensional array.
+type arrayLiteral []byte
+
+func (a *arrayLiteral) add(element string) {
+	*a = appendQuoted(append(*a, ','), element)
+}
+
+func (a *arrayLiteral) close() []byte {
+	if len(*a) == 0 {
+		return []byte("{}")
+	}
+	(*a)[0] = '{'
+	return append(*a, '}')
+}
+
+func appendQuoted(out []byte, element string) []byte {
+	out = append(out, '"')
+	for i := range len(element) {
+		if element[i] == '"' || element[i] == '\\' {
+			out = append(out, '\\')
+		}
+		out = append(out, element[i])
+	}
+	return append(out, '"')
+}
+
+// maxDimensions is the server's MAXDIM.
+const maxDimensions = 6
+
+// appendArrayParameter writes a JSON array as an array of element, with at most the given number of dimensions.
+func appendArrayParameter(out, array []byte, element *dataType, dimensions int) []byte {
+	var items []json.RawMessage
+	_ = json.Unmarshal(array, &items) // a parameter is valid JSON
+	out = append(out, '{')
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, element.delimiter)
+		}
+		var text string
+		switch {
+		case item[0] == 'n':
+			out = append(out, "NULL"...)
+		case element.form == jsonForm:
+			out = appendQuoted(out, string(item))
+		case item[0] == '[' && dimensions > 1:
+			out = appendArrayParameter(out, item, element, dimensions-1)
+		case item[0] == '"' && json.Unmarshal(item, &text) == nil:
+			out = appendQuoted(out, text)
+		default:
+			out = appendQuoted(out, string(item))
+		}
+	}
+	return append(out, '}')
+}

@@ -1,0 +1,253 @@
+package postgres
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// maxParameters is the most that a Bind message can carry.
+const maxParameters = 65535
+
+// A walker gathers the facts of one statement.
+type walker struct {
+	*engine.Statement
+	sql string
+	// ctes counts the common table expressions in scope, by name.
+	ctes map[string]int
+	// whole is true while the FROM items at hand have all their columns reached.
+	whole bool
+	// sample is the TABLESAMPLE clause of the table at hand.
+	sample *ast.RangeTableSample
+	// scalarRows is true once a function in FROM is seen: its alias may stand for a plain value.
+	scalarRows bool
+	// tokens is filled when a site is first asked for.
+	tokens []sqltext.Token
+	err    error
+}
+
+// visit gathers one node's facts, then those of its children.
+func (w *walker) visit(node any) {
+	switch node := node.(type) {
+	case *ast.SelectStmt:
+		w.query(node)
+		return
+	case *ast.JoinExpr:
+		defer w.setWhole(w.whole || node.IsNatural || node.Alias != nil)()
+		for _, name := range node.UsingClause {
+			w.Columns = append(w.Columns, engine.ColumnRef{Name: name.GetString_().GetSval()})
+		}
+	case *ast.RangeTableSample:
+		w.sample = node
+	case *ast.RangeVar:
+		w.table(node)
+	case *ast.RangeFunction:
+		w.scalarRows = true
+	case *ast.ColumnRef:
+		w.column(node)
+	case *ast.A_Indirection:
+		for _, field := range node.Indirection {
+			if name := field.GetString_(); name != nil {
+				w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Name: name.Sval}, Form: engine.ValueField})
+			}
+		}
+	case *ast.FuncCall:
+		w.function(node)
+	case *ast.A_Expr:
+		w.call(node.Name)
+	case *ast.SubLink:
+		w.call(node.OperName)
+	case *ast.SortBy:
+		w.call(node.UseOp)
+	case *ast.TypeName:
+		w.typeName(node)
+	case *ast.ParamRef:
+		w.placeholder(node)
+	case *ast.IntoClause:
+		w.Effect, w.Verb = engine.ChangesSchema, "SELECT INTO"
+	case *ast.LockingClause:
+		w.Effect, w.Verb = engine.Unaccounted, "FOR UPDATE or FOR SHARE"
+	}
+	w.children(reflect.ValueOf(node).Elem())
+}
+
+// children visits every node that a node holds. It goes by reflection so that no kind of node can be overlooked.
+func (w *walker) children(node reflect.Value) {
+	for _, i := range branches(node.Type()) {
+		w.branch(node.Field(i))
+	}
+}
+
+func (w *walker) branch(field reflect.Value) {
+	switch {
+	case field.IsNil():
+	case field.Kind() == reflect.Slice:
+		for i := range field.Len() {
+			w.branch(field.Index(i))
+		}
+	default:
+		w.visit(field.Interface())
+	}
+}
+
+var branchesByType sync.Map
+
+// branches returns the fields of a node type that can hold other nodes.
+func branches(node reflect.Type) []int {
+	if known, ok := branchesByType.Load(node); ok {
+		return known.([]int)
+	}
+	var indexes []int
+	for i := range node.NumField() {
+		field := node.Field(i)
+		holder := field.Type
+		if holder.Kind() == reflect.Slice {
+			holder = holder.Elem()
+		}
+		// A WITH is visited by its query, which knows its scope.
+		if field.IsExported() && (holder.Kind() == reflect.Pointer || holder.Kind() == reflect.Interface) && field.Name != "WithClause" {
+			indexes = append(indexes, i)
+		}
+	}
+	branchesByType.Store(node, indexes)
+	return indexes
+}
+
+func (w *walker) setWhole(whole bool) (restore func()) {
+	before := w.whole
+	w.whole = whole
+	return func() { w.whole = before }
+}
+
+func (w *walker) query(query *ast.SelectStmt) {
+	if query.WithClause != nil {
+		defer w.with(query.WithClause)()
+	}
+	defer w.setWhole(slices.ContainsFunc(query.TargetList, func(target *ast.Node) bool {
+		fields := target.GetResTarget().GetVal().GetColumnRef().GetFields()
+		return len(fields) == 1 && fields[0].GetAStar() != nil
+	}))()
+	w.children(reflect.ValueOf(query).Elem())
+}
+
+// with brings a WITH's names into scope: all at once if it is RECURSIVE, and otherwise each after its own query.
+func (w *walker) with(with *ast.WithClause) (leave func()) {
+	if w.ctes == nil {
+		w.ctes = map[string]int{}
+	}
+	scope := func(ctes []*ast.Node, change int) {
+		for _, cte := range ctes {
+			w.ctes[cte.GetCommonTableExpr().Ctename] += change
+		}
+	}
+	if with.Recursive {
+		scope(with.Ctes, 1)
+	}
+	for i, node := range with.Ctes {
+		if cte := node.GetCommonTableExpr(); cte.Ctequery.GetSelectStmt() != nil {
+			w.visit(cte)
+		} else {
+			w.statement(cte.Ctequery)
+		}
+		if !with.Recursive {
+			scope(with.Ctes[i:i+1], 1)
+		}
+	}
+	return func() { scope(with.Ctes, -1) }
+}
+
+func (w *walker) table(table *ast.RangeVar) {
+	sample := w.sample
+	w.sample = nil
+	if table.Schemaname == "" && w.ctes[table.Relname] > 0 {
+		return
+	}
+	ref := engine.TableRef{
+		Name:  engine.Name{Schema: table.Schemaname, Name: table.Relname},
+		Start: int(table.Location),
+		Alias: table.Relname,
+		Whole: w.whole || len(table.Alias.GetColnames()) > 0,
+		Site:  func() engine.Site { return w.site(table, sample) },
+	}
+	if table.Alias != nil {
+		ref.Alias = table.Alias.Aliasname
+	}
+	w.Tables = append(w.Tables, ref)
+}
+
+func (w *walker) column(column *ast.ColumnRef) {
+	fields := column.Fields
+	ref := engine.ColumnRef{Name: "*"}
+	if name := fields[len(fields)-1].GetString_(); name != nil {
+		ref.Name = name.Sval
+	}
+	if len(fields) > 1 {
+		ref.Table = fields[len(fields)-2].GetString_().GetSval()
+		w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Name: ref.Name}, Form: engine.RowField})
+	}
+	if len(fields) > 2 {
+		ref.Schema = sqltext.Span{Start: int(column.Location), End: int(column.Location)}
+		for range len(fields) - 2 {
+			ref.Schema.End = Syntax.Next(w.sql, w.identifierEnd(ref.Schema.End)).End
+		}
+	}
+	w.Columns = append(w.Columns, ref)
+}
+
+func qualifiedName(parts []*ast.Node) engine.Name {
+	name := engine.Name{Name: parts[len(parts)-1].GetString_().GetSval()}
+	if len(parts) > 1 {
+		name.Schema = parts[len(parts)-2].GetString_().GetSval()
+	}
+	return name
+}
+
+func (w *walker) call(name []*ast.Node) {
+	if len(name) > 0 {
+		w.Calls = append(w.Calls, engine.Call{Name: qualifiedName(name)})
+	}
+}
+
+func (w *walker) function(call *ast.FuncCall) {
+	name := qualifiedName(call.Funcname)
+	if name.Name == currentSetting.Name && (name.Schema == "" || name == currentSetting) && len(call.Args) > 0 {
+		if setting := call.Args[0].GetAConst().GetSval(); setting != nil && !secretSetting.MatchString(setting.Sval) {
+			return
+		}
+	}
+	w.call(call.Funcname)
+	// A type's name can be called, as a cast.
+	if len(call.Args) == 1 {
+		w.mentionType(name, true)
+	}
+}
+
+func (w *walker) typeName(typ *ast.TypeName) {
+	if len(typ.Names) > 0 {
+		w.mentionType(qualifiedName(typ.Names), false)
+	}
+}
+
+func (w *walker) mentionType(name engine.Name, maybe bool) {
+	if base := strings.TrimPrefix(name.Name, "_"); objectIDTypes[base] {
+		w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Schema: "pg_catalog", Name: base + "in"}})
+	}
+	// Of row types, only an array of them can be called, and its name starts with an underscore.
+	if !maybe || strings.HasPrefix(name.Name, "_") {
+		w.Types = append(w.Types, engine.TypeRef{Name: name, Maybe: maybe})
+	}
+}
+
+func (w *walker) placeholder(param *ast.ParamRef) {
+	if param.Number < 1 || param.Number > maxParameters {
+		w.err = engine.Errorf(engine.SQLError, "parameters are numbered from $1 to $%d", maxParameters).At(sqltext.Position(w.sql, int(param.Location)))
+	} else if missing := int(param.Number) - len(w.Placeholders); missing > 0 {
+		w.Placeholders = append(w.Placeholders, make([]string, missing)...)
+	}
+}

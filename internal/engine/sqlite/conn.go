@@ -1,0 +1,145 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlitedialect"
+)
+
+type conn struct {
+	*handle
+	opened os.FileInfo
+	// counter reads the schema's change counter, and holds a read transaction open until it is reset.
+	counter *statement
+	// version is that of the schema as it was when the counter last read counted.
+	version string
+	counted int64
+}
+
+// Usable is false once the file has changed: one that was overwritten in place can fool SQLite's page cache.
+func (c *conn) Usable() bool {
+	now, err := os.Stat(c.path)
+	return err == nil && engine.SameVersion(c.opened, now)
+}
+
+func (c *conn) Close() {
+	if c.counter != nil {
+		c.counter.finalize()
+	}
+	c.close()
+}
+
+// transact runs work in one read transaction, with c.version up to date.
+func (c *conn) transact(ctx context.Context, work func() error) error {
+	defer c.interruptOn(ctx)()
+	err := c.begin()
+	if err == nil {
+		err = work()
+	}
+	if c.counter != nil {
+		c.counter.reset()
+	}
+	// A wait for a lock that outlasts the call is still told as that.
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Code != engine.Busy && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (c *conn) begin() (err error) {
+	if c.counter == nil {
+		if c.counter, err = c.prepare("PRAGMA schema_version"); err != nil {
+			return err
+		}
+	}
+	if _, err := c.counter.step(); err != nil {
+		return err
+	}
+	if count := c.counter.row[0].Int; c.version == "" || count != c.counted {
+		schema, err := c.rows(sqlitedialect.SchemaQuery)
+		if err != nil {
+			return err
+		}
+		c.version, c.counted = sqlitedialect.Version(schema), count
+	}
+	return nil
+}
+
+func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
+	catalog := known
+	err := c.transact(ctx, func() error {
+		if known != nil && known.Version == c.version {
+			return nil
+		}
+		schema, err := c.rows(sqlitedialect.SchemaQuery)
+		if err == nil {
+			catalog, err = sqlitedialect.ReadCatalog(schema, c.batch(ctx))
+		}
+		return err
+	})
+	return catalog, err
+}
+
+func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Catalog) (details *engine.Details, err error) {
+	err = c.transact(ctx, func() error {
+		details, err = sqlitedialect.Describe(table, c.batch(ctx))
+		return err
+	})
+	return details, err
+}
+
+func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	return c.transact(ctx, func() error {
+		if read.Basis.Catalog.Version != c.version {
+			return engine.ErrStale
+		}
+		return c.run(read.SQL, read.Params, sink)
+	})
+}
+
+func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
+	var rows engine.Rows
+	read.SQL = sqlitedialect.PlanPrefix + read.SQL
+	err := c.Read(ctx, read, &rows)
+	return sqlitedialect.Plan(rows), err
+}
+
+func (c *conn) run(sql string, params []engine.Value, sink engine.Sink) error {
+	s, err := c.prepare(sql)
+	if err != nil {
+		return err
+	}
+	defer s.finalize()
+	if err := s.bind(params); err != nil {
+		return err
+	}
+	sink.Columns(s.columns())
+	for {
+		if more, err := s.step(); !more || !sink.Row(s.row) {
+			return err
+		}
+	}
+}
+
+func (c *conn) rows(sql string) (engine.Rows, error) {
+	var rows engine.Rows
+	err := c.run(sql, nil, &rows)
+	return rows, err
+}
+
+func (c *conn) batch(ctx context.Context) sqlitedialect.Batch {
+	return func(queries ...string) ([]engine.Rows, error) {
+		answers := make([]engine.Rows, len(queries))
+		for i, query := range queries {
+			rows, err := c.rows(query)
+			if failure, ok := errors.AsType[*engine.Error](err); ok && (failure.Code == engine.Unavailable || ctx.Err() != nil) {
+				return nil, err
+			}
+			answers[i] = rows
+		}
+		return answers, nil
+	}
+}

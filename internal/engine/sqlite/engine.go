@@ -1,0 +1,66 @@
+// Package sqlite serves a SQLite file.
+package sqlite
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlitedialect"
+)
+
+const scheme = "sqlite"
+
+// Driver accepts any path, so it comes after the drivers that claim some files.
+var Driver = engine.Driver{
+	Accepts: func(target string) bool {
+		_, ok := engine.FilePath(target, scheme)
+		return ok
+	},
+	Open: func(target string, options engine.Options) (engine.Engine, error) {
+		path, _ := engine.FilePath(target, scheme)
+		return &database{path}, sqlitedialect.CheckSchema(options)
+	},
+}
+
+type database struct {
+	path string
+}
+
+func (d *database) Info() engine.Info {
+	return engine.Info{
+		Name:         filepath.Base(d.path),
+		Dialect:      "SQLite",
+		Placeholders: sqlitedialect.Placeholders,
+		Syntax:       sqlitedialect.Syntax,
+		// An idle connection to a file in WAL mode keeps others from taking an exclusive lock.
+		ReleaseAfter: time.Second,
+	}
+}
+
+func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, error) {
+	return sqlitedialect.Inspect(sql)
+}
+
+func (d *database) Connect(context.Context) (engine.Conn, error) {
+	opened, err := engine.StatFile(d.path)
+	if err != nil {
+		return nil, err
+	}
+	h, err := openReader(d.path)
+	if err != nil {
+		return nil, err
+	}
+	return &conn{handle: h, opened: opened}, nil
+}
+
+func (d *database) Seed(ctx context.Context, script string) error {
+	h, err := openOrCreate(d.path)
+	if err != nil {
+		return err
+	}
+	defer h.close()
+	defer h.interruptOn(ctx)()
+	return h.exec("BEGIN IMMEDIATE;\n" + script + ";\nCOMMIT")
+}

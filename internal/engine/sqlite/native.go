@@ -1,0 +1,199 @@
+package sqlite
+
+/*
+#cgo LDFLAGS: -lm
+#include <stdlib.h>
+#include "native.h"
+*/
+import "C"
+
+import (
+	"context"
+	"strings"
+	"unsafe"
+
+	// The driver compiles SQLite. Its Go side converts values by their declared type, so it is not used.
+	_ "github.com/mattn/go-sqlite3"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlitedialect"
+	"sqlward/internal/engine/sqltext"
+)
+
+// A handle is an open database file.
+type handle struct {
+	db   *C.sqlite3
+	path string
+}
+
+func open(path string, flags C.int) (*handle, error) {
+	name := C.CString(path)
+	defer C.free(unsafe.Pointer(name))
+	var db *C.sqlite3
+	code := C.sqlite3_open_v2(name, &db, flags|C.SQLITE_OPEN_NOMUTEX, nil)
+	h := &handle{db, path}
+	if code == C.SQLITE_OK {
+		code = C.sqlward_add_math(db)
+	}
+	if code != C.SQLITE_OK {
+		defer h.close()
+		return nil, h.failure(code, "")
+	}
+	C.sqlward_wait_for_locks(db)
+	return h, nil
+}
+
+// openReader opens a handle that can neither write nor reach another file. Read-only alone would still let ATTACH create one.
+func openReader(path string) (*handle, error) {
+	h, err := open(path, C.SQLITE_OPEN_READONLY)
+	if err == nil {
+		C.sqlward_confine(h.db, engine.MaxValueBytes)
+	}
+	return h, err
+}
+
+func openOrCreate(path string) (*handle, error) {
+	return open(path, C.SQLITE_OPEN_READWRITE|C.SQLITE_OPEN_CREATE)
+}
+
+//export sqlwardPragmaReads
+func sqlwardPragmaReads(name *C.char, hasArgument C.int) C.int {
+	if sqlitedialect.PragmaReads(C.GoString(name), hasArgument != 0) {
+		return 1
+	}
+	return 0
+}
+
+// close rolls back any transaction.
+func (h *handle) close() { C.sqlite3_close_v2(h.db) }
+
+// interruptOn interrupts the handle's work when ctx ends. After stop returns, it no longer touches the handle.
+func (h *handle) interruptOn(ctx context.Context) (stop func()) {
+	return engine.KeepInterrupting(ctx, func() { C.sqlite3_interrupt(h.db) })
+}
+
+// exec runs a script of our own.
+func (h *handle) exec(script string) error {
+	text := C.CString(script)
+	defer C.free(unsafe.Pointer(text))
+	if code := C.sqlite3_exec(h.db, text, nil, nil, nil); code != C.SQLITE_OK {
+		return h.failure(code, script)
+	}
+	return nil
+}
+
+// A statement is one compiled read.
+type statement struct {
+	*handle
+	stmt  *C.sqlite3_stmt
+	sql   string
+	cells []C.sqlward_cell
+	row   []engine.Value
+}
+
+// prepare compiles sql, which must be one statement that SQLite itself judges not to write.
+func (h *handle) prepare(sql string) (*statement, error) {
+	text := C.CString(sql)
+	defer C.free(unsafe.Pointer(text))
+	var stmt *C.sqlite3_stmt
+	var tail *C.char
+	if code := C.sqlite3_prepare_v2(h.db, text, C.int(len(sql)+1), &stmt, &tail); code != C.SQLITE_OK {
+		return nil, h.failure(code, sql)
+	}
+	count := C.sqlite3_column_count(stmt)
+	s := &statement{handle: h, stmt: stmt, sql: sql, cells: make([]C.sqlward_cell, count), row: make([]engine.Value, count)}
+	// SQLite counts PRAGMA journal_mode as a write. The authorizer has judged every PRAGMA by now.
+	reads := C.sqlite3_stmt_readonly(stmt) != 0 || sqlitedialect.Syntax.Next(sql, 0).Is("pragma")
+	if stmt == nil || *tail != 0 || !reads {
+		s.finalize()
+		return nil, engine.Errorf(engine.StatementRefused, "SQLite does not take this for a single read")
+	}
+	return s, nil
+}
+
+func (s *statement) bind(params []engine.Value) error {
+	for i, param := range params {
+		code, index := C.int(C.SQLITE_OK), C.int(i+1)
+		switch value := sqlitedialect.Bindable(param); value.Kind {
+		case engine.Integer:
+			code = C.sqlite3_bind_int64(s.stmt, index, C.longlong(value.Int))
+		case engine.Float:
+			code = C.sqlite3_bind_double(s.stmt, index, C.double(value.Float))
+		case engine.Text:
+			code = C.sqlward_bind_text(s.stmt, index, (*C.char)(unsafe.Pointer(unsafe.SliceData(value.Bytes))), C.int(len(value.Bytes)))
+		default: // a parameter is NULL until it is bound
+		}
+		if code != C.SQLITE_OK {
+			return s.failure(code, "")
+		}
+	}
+	return nil
+}
+
+func (s *statement) columns() []engine.ResultColumn {
+	columns := make([]engine.ResultColumn, len(s.row))
+	for i := range columns {
+		columns[i].Name = C.GoString(C.sqlite3_column_name(s.stmt, C.int(i)))
+		columns[i].Type = strings.ToLower(C.GoString(C.sqlite3_column_decltype(s.stmt, C.int(i))))
+	}
+	return columns
+}
+
+// step fills s.row by storage class alone. The row borrows SQLite's memory until the next step.
+func (s *statement) step() (more bool, err error) {
+	switch code := C.sqlward_step(s.stmt, unsafe.SliceData(s.cells), C.int(len(s.cells))); code {
+	case C.SQLITE_DONE:
+		return false, nil
+	case C.SQLITE_ROW:
+	default:
+		return false, s.failure(code, s.sql)
+	}
+	for i := range s.cells {
+		cell, value := &s.cells[i], &s.row[i]
+		value.Bytes = nil
+		switch cell._type {
+		case C.SQLITE_INTEGER:
+			value.Kind, value.Int = engine.Integer, int64(cell.integer)
+		case C.SQLITE_FLOAT:
+			value.Kind, value.Float = engine.Float, float64(cell.real)
+		case C.SQLITE_TEXT:
+			value.Kind, value.Bytes = engine.Text, unsafe.Slice((*byte)(cell.bytes), cell.length)
+		case C.SQLITE_BLOB:
+			value.Kind, value.Bytes = engine.Binary, unsafe.Slice((*byte)(cell.bytes), cell.length)
+		default:
+			value.Kind = engine.Null
+		}
+		cell.bytes = nil
+	}
+	return true, nil
+}
+
+func (s *statement) reset()    { C.sqlite3_reset(s.stmt) }
+func (s *statement) finalize() { C.sqlite3_finalize(s.stmt) }
+
+// failure explains the result code of the handle's latest call, which ran sql.
+func (h *handle) failure(code C.int, sql string) *engine.Error {
+	message := C.GoString(C.sqlite3_errmsg(h.db))
+	switch code {
+	case C.SQLITE_BUSY, C.SQLITE_LOCKED:
+		return engine.Errorf(engine.Busy, "the database is locked by another process").WithHint("Try again shortly.")
+	case C.SQLITE_NOTADB:
+		return engine.Errorf(engine.Unavailable, "%s is not a SQLite database, or is encrypted", h.path)
+	case C.SQLITE_READONLY:
+		return engine.Errorf(engine.Unavailable, "cannot read %s without writing beside it", h.path).
+			WithHint("It is in WAL mode in a folder that cannot be written, or a writer crashed. The owner should open it once with write access.")
+	case C.SQLITE_CANTOPEN, C.SQLITE_PERM, C.SQLITE_IOERR, C.SQLITE_CORRUPT:
+		return engine.Errorf(engine.Unavailable, "cannot read %s: %s", h.path, message)
+	case C.SQLITE_AUTH:
+		return engine.Errorf(engine.StatementRefused, "SQLite refused the statement: %s", message)
+	case C.SQLITE_TOOBIG:
+		return engine.TooLarge()
+	case C.SQLITE_NOMEM:
+		return engine.Errorf(engine.SQLError, "the query needs more memory than SQLite may have")
+	}
+	err := sqlitedialect.StatementError(message).At(sqltext.Position(sql, int(C.sqlite3_error_offset(h.db))))
+	if strings.HasPrefix(message, "no such module: fts5") {
+		err.Hint = "This binary was built without FTS5. The owner can build it with make, or with -tags sqlite_fts5."
+	}
+	return err
+}

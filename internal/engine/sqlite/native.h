@@ -1,0 +1,58 @@
+// The part of SQLite's C interface that this package uses. The library itself
+// is compiled by github.com/mattn/go-sqlite3, whose header cannot be included from here.
+
+#include <stdint.h>
+
+typedef struct sqlite3 sqlite3;
+typedef struct sqlite3_stmt sqlite3_stmt;
+typedef struct sqlite3_context sqlite3_context;
+typedef struct sqlite3_value sqlite3_value;
+
+enum {
+  SQLITE_OK = 0, SQLITE_PERM = 3, SQLITE_BUSY = 5, SQLITE_LOCKED = 6, SQLITE_NOMEM = 7, SQLITE_READONLY = 8,
+  SQLITE_IOERR = 10, SQLITE_CORRUPT = 11, SQLITE_CANTOPEN = 14, SQLITE_TOOBIG = 18, SQLITE_AUTH = 23,
+  SQLITE_NOTADB = 26, SQLITE_ROW = 100, SQLITE_DONE = 101,
+};
+enum { SQLITE_INTEGER = 1, SQLITE_FLOAT = 2, SQLITE_TEXT = 3, SQLITE_BLOB = 4 };
+enum { SQLITE_OPEN_READONLY = 0x1, SQLITE_OPEN_READWRITE = 0x2, SQLITE_OPEN_CREATE = 0x4, SQLITE_OPEN_NOMUTEX = 0x8000 };
+enum { SQLITE_UTF8 = 1 };
+
+int sqlite3_open_v2(const char *path, sqlite3 **db, int flags, const char *vfs);
+int sqlite3_close_v2(sqlite3 *db);
+int sqlite3_exec(sqlite3 *db, const char *sql, int (*row)(void *, int, char **, char **), void *arg, char **error);
+void sqlite3_interrupt(sqlite3 *db);
+int sqlite3_extended_errcode(sqlite3 *db);
+const char *sqlite3_errmsg(sqlite3 *db);
+int sqlite3_error_offset(sqlite3 *db);
+
+int sqlite3_prepare_v2(sqlite3 *db, const char *sql, int length, sqlite3_stmt **stmt, const char **tail);
+int sqlite3_stmt_readonly(sqlite3_stmt *stmt);
+int sqlite3_bind_int64(sqlite3_stmt *stmt, int index, long long value);
+int sqlite3_bind_double(sqlite3_stmt *stmt, int index, double value);
+int sqlite3_column_count(sqlite3_stmt *stmt);
+const char *sqlite3_column_name(sqlite3_stmt *stmt, int index);
+const char *sqlite3_column_decltype(sqlite3_stmt *stmt, int index);
+int sqlite3_reset(sqlite3_stmt *stmt);
+int sqlite3_finalize(sqlite3_stmt *stmt);
+
+int sqlite3_value_type(sqlite3_value *value);
+long long sqlite3_value_int64(sqlite3_value *value);
+double sqlite3_value_double(sqlite3_value *value);
+
+// A cell is one value of the current row. Its bytes are SQLite's, and last until the next step.
+typedef struct {
+  int type, length;
+  int64_t integer;
+  double real;
+  const void *bytes;
+} sqlward_cell;
+
+// sqlward_step steps a statement and reads the whole row, in one crossing from Go.
+int sqlward_step(sqlite3_stmt *stmt, sqlward_cell *cells, int count);
+int sqlward_bind_text(sqlite3_stmt *stmt, int index, const char *text, int length);
+// sqlward_wait_for_locks makes a locked file be tried for some seconds, or until an interrupt.
+void sqlward_wait_for_locks(sqlite3 *db);
+// sqlward_confine leaves a connection able to read its own file and nothing else.
+void sqlward_confine(sqlite3 *db, int max_value_bytes);
+// sqlward_add_math supplies the math functions if the library was built without them.
+int sqlward_add_math(sqlite3 *db);

@@ -1,0 +1,117 @@
+package sqlitedialect
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"sqlward/internal/engine"
+)
+
+// pragmaPrefix turns a PRAGMA's name into that of the table that gives the same rows.
+const pragmaPrefix = "pragma_"
+
+// The informational PRAGMAs, by what they tell of. Any other is refused.
+var (
+	// tablePragmas tell of the table named in their argument, and of nothing else.
+	tablePragmas = engine.NewSet("table_info table_xinfo index_list")
+	// schemaPragmas may tell of any table. Their argument only selects.
+	schemaPragmas = engine.NewSet("foreign_key_list index_info index_xinfo table_list foreign_key_check integrity_check quick_check")
+	// filePragmas tell of the file as a whole.
+	filePragmas = engine.NewSet("database_list page_count freelist_count")
+	// settingPragmas tell of a setting, and with an argument would change it.
+	settingPragmas = engine.NewSet(`analysis_limit application_id auto_vacuum automatic_index busy_timeout cache_size
+		cache_spill cell_size_check checkpoint_fullfsync collation_list compile_options data_version defer_foreign_keys
+		encoding foreign_keys fullfsync function_list hard_heap_limit ignore_check_constraints journal_mode
+		journal_size_limit legacy_alter_table locking_mode max_page_count mmap_size module_list page_size pragma_list
+		query_only read_uncommitted recursive_triggers reverse_unordered_selects schema_version secure_delete
+		soft_heap_limit synchronous temp_store threads trusted_schema user_version wal_autocheckpoint`)
+)
+
+// tableFunctions make rows of their arguments alone.
+var tableFunctions = engine.NewSet("json_each json_tree jsonb_each jsonb_tree generate_series")
+
+// PragmaReads reports whether a PRAGMA only informs.
+func PragmaReads(name string, hasArgument bool) bool {
+	name = engine.LowerASCII(name)
+	return tablePragmas[name] || schemaPragmas[name] || !hasArgument && (filePragmas[name] || settingPragmas[name])
+}
+
+// pragma treats an informational PRAGMA as a read of what it tells of.
+func (w *walker) pragma(tree *ast.PragmaStmt) {
+	name := tableName(tree.Name)
+	pragma := engine.LowerASCII(name.Name)
+	if w.Verb = "PRAGMA " + pragma; !PragmaReads(pragma, tree.HasValue) {
+		return
+	}
+	w.Effect, name.Name = engine.Reads, pragmaPrefix+pragma
+	if tablePragmas[pragma] && tree.HasValue {
+		name.Name = Syntax.Next(tree.Value, 0).Name()
+		if !strings.ContainsAny(tree.Value[:1], "'\"`[") {
+			name.Name = tree.Value
+		}
+	}
+	w.Tables = append(w.Tables, engine.TableRef{Name: name, Start: tree.Name.Pos(), Alias: name.Name, Whole: true})
+}
+
+// describedByFunction returns the table in pragma_table_info('table') and its like.
+func describedByFunction(item *ast.TableRef) (engine.Name, bool) {
+	pragma, ok := strings.CutPrefix(engine.LowerASCII(item.Name.Name.Name), pragmaPrefix)
+	if !ok || !tablePragmas[pragma] || len(item.Args) != 1 {
+		return engine.Name{}, false
+	}
+	literal, ok := item.Args[0].(*ast.Literal)
+	if !ok || literal.Kind != ast.LitString {
+		return engine.Name{}, false
+	}
+	return engine.Name{Name: literal.Value}, true
+}
+
+// addBuiltinTables adds the tables that every database has without sqlite_schema listing them.
+func addBuiltinTables(catalog *engine.Catalog) {
+	catalog.AddTable(&engine.Table{Schema: mainSchema, Name: "sqlite_master", Class: engine.System}, engine.Name{Schema: mainSchema, Name: "sqlite_schema"})
+	add := func(names engine.Set, prefix string, class engine.Class) {
+		for name := range names {
+			if catalog.Table(engine.Name{Name: prefix + name}) == nil {
+				catalog.AddTable(&engine.Table{Schema: mainSchema, Name: prefix + name, Class: class})
+			}
+		}
+	}
+	add(engine.NewSet("sqlite_temp_master sqlite_temp_schema"), "", engine.System)
+	add(tableFunctions, "", engine.Public)
+	add(settingPragmas, pragmaPrefix, engine.Public)
+	for _, pragmas := range []engine.Set{tablePragmas, schemaPragmas, filePragmas} {
+		add(pragmas, pragmaPrefix, engine.System)
+	}
+}
+
+// pureFunctions are the functions of SQLite and its bundled modules that reach nothing but their arguments.
+var pureFunctions = engine.NewSet(`-> ->> abs acos acosh asin asinh atan atan2 atanh avg bm25 ceil ceiling changes char
+	coalesce concat concat_ws cos cosh count cume_dist current_date current_time current_timestamp date datetime degrees
+	dense_rank exp first_value floor format fts5_get_locale fts5_locale fts5_source_id glob group_concat hex highlight if
+	ifnull iif instr json json_array json_array_insert json_array_length json_error_position json_extract json_group_array
+	json_group_object json_insert json_object json_patch json_pretty json_quote json_remove json_replace json_set json_type
+	json_valid jsonb jsonb_array jsonb_array_insert jsonb_extract jsonb_group_array jsonb_group_object jsonb_insert
+	jsonb_object jsonb_patch jsonb_remove jsonb_replace jsonb_set julianday lag last_insert_rowid last_value lead length
+	like likelihood likely ln log log10 log2 lower ltrim match matchinfo max median min mod nth_value ntile nullif
+	octet_length offsets percent_rank percentile percentile_cont percentile_disc pi pow power printf quote radians random
+	randomblob rank regexp replace round row_number rtreedepth rtreenode rtrim sign sin sinh snippet soundex
+	sqlite_compileoption_get sqlite_compileoption_used sqlite_source_id sqlite_version sqrt strftime string_agg substr
+	substring subtype sum tan tanh time timediff total total_changes trim trunc typeof unhex unicode unistr unistr_quote
+	unixepoch unlikely upper zeroblob`)
+
+// unsafeFunctions are refused even where the server does not list its functions.
+var unsafeFunctions = engine.NewSet(`load_extension fts3_tokenizer fts5 fts5_insttoken optimize rtreecheck sqlite_log
+	readfile writefile edit eval`)
+
+// addFunctions records each function that the engine has and that is not known to be pure.
+func addFunctions(catalog *engine.Catalog, listed engine.Rows) {
+	for name := range unsafeFunctions {
+		catalog.AddFunction(&engine.Function{Schema: mainSchema, Name: name})
+	}
+	for _, row := range listed {
+		if name := engine.LowerASCII(row[0]); !pureFunctions[name] && !unsafeFunctions[name] {
+			catalog.AddFunction(&engine.Function{Schema: mainSchema, Name: name})
+		}
+	}
+}

@@ -1,0 +1,83 @@
+// Package sqlitedialect is what engines that speak SQLite's SQL have in common:
+// inspecting statements, reading the catalog, and making sense of errors and plans.
+package sqlitedialect
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/lexer"
+	"github.com/sqlc-dev/meyer/token"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// Syntax quotes with backticks, because a double-quoted name that matches nothing turns into a string.
+var Syntax = sqltext.Syntax{
+	NameQuotes: "`\"[",
+	Reserved:   func(word string) bool { return !token.IsIDJ(lexer.Lex(word)[0].Kind) },
+}
+
+// Placeholders shows how parameters are written.
+const Placeholders = "? or :name"
+
+// mainSchema is the only schema: nothing is ever attached.
+const mainSchema = "main"
+
+// CheckSchema refuses a --schema that SQLite does not have.
+func CheckSchema(options engine.Options) error {
+	if options.Schema != "" && !strings.EqualFold(options.Schema, mainSchema) {
+		return engine.Errorf(engine.InvalidArgument, "--schema %s: SQLite has only the schema %s", options.Schema, mainSchema)
+	}
+	return nil
+}
+
+var noSuchColumn = regexp.MustCompile(`no such column: (?:.*\.)?(.+)`)
+
+// StatementError classifies the message of a statement that failed.
+func StatementError(message string) *engine.Error {
+	err := &engine.Error{Code: engine.SQLError, Message: message}
+	if match := noSuchColumn.FindStringSubmatch(message); match != nil {
+		err.UnknownColumn = match[1]
+	}
+	if strings.Contains(message, "no such table: ") {
+		err.Code = engine.TableNotFound
+	}
+	return err
+}
+
+// Bindable turns a parameter into one of SQLite's own kinds of value: Null, Integer, Float or Text.
+func Bindable(value engine.Value) engine.Value {
+	switch value.Kind {
+	case engine.Bool:
+		value.Kind = engine.Integer
+	case engine.JSON:
+		value.Kind = engine.Text
+	case engine.Number:
+		// An integer too wide for 64 bits keeps its digits as text.
+		value.Kind = engine.Text
+		if strings.ContainsAny(value.String(), ".eE") {
+			float, _ := strconv.ParseFloat(value.String(), 64) // out of range is infinite, as in SQL
+			value = engine.Value{Kind: engine.Float, Float: float}
+		}
+	default:
+	}
+	return value
+}
+
+// PlanPrefix makes a query yield the rows that Plan takes.
+const PlanPrefix = "EXPLAIN QUERY PLAN "
+
+// Plan draws the rows of EXPLAIN QUERY PLAN as an indented tree.
+func Plan(rows engine.Rows) string {
+	indents := map[string]string{}
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		id, parent, detail := row[0], row[1], row[len(row)-1]
+		indents[id] = indents[parent] + "  "
+		lines[i] = indents[parent] + detail
+	}
+	return strings.Join(lines, "\n")
+}

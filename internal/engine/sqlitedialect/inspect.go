@@ -1,0 +1,90 @@
+package sqlitedialect
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/parser"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+var grammar = parser.Options{UpdateDeleteLimit: true}
+
+// Inspect reports on each statement in sql.
+func Inspect(sql string) ([]engine.Statement, error) {
+	trees, err := grammar.ParseString(sql)
+	if syntax, ok := errors.AsType[*parser.Error](err); ok {
+		return nil, StatementError(syntax.Message).At(sqltext.Position(sql, syntax.Offset))
+	} else if err != nil {
+		return nil, err
+	}
+	statements := make([]engine.Statement, len(trees))
+	for i, tree := range trees {
+		w := walker{sql: sql, Statement: &statements[i]}
+		w.Span = Syntax.Trim(sql, span(tree))
+		w.statement(tree)
+		if w.err != nil {
+			return nil, w.err
+		}
+	}
+	return statements, nil
+}
+
+func span(node ast.Node) sqltext.Span { return sqltext.Span{Start: node.Pos(), End: node.End()} }
+
+func (w *walker) statement(tree ast.Stmt) {
+	w.Verb = strings.ToUpper(Syntax.Next(w.sql, tree.Pos()).Text)
+	switch tree := tree.(type) {
+	case *ast.SelectStmt:
+		w.Effect, w.Plannable = engine.Reads, true
+		w.outermost(tree)
+		w.walk(tree)
+	case *ast.ExplainStmt:
+		w.statement(tree.Stmt)
+		w.Explains, w.Plannable, w.Limit = true, false, engine.Limit{}
+		if !tree.QueryPlan {
+			// Bytecode shows each table's whole layout, so no subquery can stand in for one.
+			for i := range w.Tables {
+				w.Tables[i].Whole, w.Tables[i].Site = true, nil
+			}
+			w.Verb = "EXPLAIN without QUERY PLAN"
+		}
+	case *ast.PragmaStmt:
+		w.pragma(tree)
+	case *ast.InsertStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "INSERT"
+	case *ast.UpdateStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "UPDATE"
+	case *ast.DeleteStmt:
+		w.Effect, w.Verb = engine.ChangesRows, "DELETE"
+	case *ast.CreateTableStmt, *ast.CreateIndexStmt, *ast.CreateViewStmt, *ast.AlterTableStmt,
+		*ast.DropTableStmt, *ast.DropIndexStmt, *ast.DropViewStmt:
+		w.Effect = engine.ChangesSchema
+	case *ast.BeginStmt, *ast.CommitStmt, *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseStmt:
+		w.Effect = engine.ControlsTransaction
+	}
+}
+
+// outermost reads the ORDER BY and LIMIT of the whole query, which the grammar hangs on its last term.
+func (w *walker) outermost(tree *ast.SelectStmt) {
+	last, ok := tree.Cores[len(tree.Cores)-1].(*ast.SelectQuery)
+	if !ok {
+		w.Ordered = true // VALUES, which takes no LIMIT
+		return
+	}
+	w.Ordered = len(last.OrderBy) > 0
+	if last.Limit == nil {
+		w.Limit.Form = engine.Appendable
+		return
+	}
+	w.Limit.Own = true
+	if count, ok := last.Limit.Count.(*ast.Literal); ok {
+		if rows, err := strconv.ParseInt(count.Raw, 10, 64); err == nil {
+			w.Limit.Form, w.Limit.Rows, w.Limit.Span = engine.LiteralLimit, rows, span(count)
+		}
+	}
+}

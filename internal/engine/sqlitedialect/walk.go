@@ -1,0 +1,234 @@
+package sqlitedialect
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// maxParameters is SQLITE_MAX_VARIABLE_NUMBER.
+const maxParameters = 32766
+
+// A walker gathers the facts of one statement.
+type walker struct {
+	*engine.Statement
+	sql string
+	// ctes counts the common table expressions in scope, by folded name.
+	ctes map[string]int
+	err  error
+}
+
+func (w *walker) walk(node ast.Node) { ast.Walk(node, w.visit) }
+
+// visit returns false when it has dealt with the node's children itself.
+func (w *walker) visit(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.SelectStmt:
+		w.query(node)
+	case *ast.SelectQuery:
+		w.core(node)
+	case *ast.ResultColumn:
+		w.resultColumn(node)
+	case *ast.InExpr:
+		w.in(node)
+	case *ast.FuncCall:
+		w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Name: node.Name.Name}})
+		w.walkAll(node.Children()[1:])
+	case *ast.Ident:
+		w.column(node)
+	case *ast.QualifiedRef:
+		w.qualifiedColumn(node.Parts)
+	case *ast.Star:
+		if node.Table != nil {
+			w.Columns = append(w.Columns, engine.ColumnRef{Table: node.Table.Name, Name: "*"})
+		}
+	case *ast.BindParam:
+		w.placeholder(node)
+	default:
+		return true
+	}
+	return false
+}
+
+func (w *walker) walkAll(nodes []ast.Node) {
+	for _, node := range nodes {
+		w.walk(node)
+	}
+}
+
+// query brings a WITH's names into scope. In SQLite each is visible to all the others, RECURSIVE or not.
+func (w *walker) query(node *ast.SelectStmt) {
+	if node.With != nil {
+		w.scope(node.With, 1)
+		defer w.scope(node.With, -1)
+		for _, cte := range node.With.CTEs {
+			w.walk(cte.Select)
+		}
+	}
+	for _, core := range node.Cores {
+		w.walk(core)
+	}
+}
+
+func (w *walker) scope(with *ast.With, change int) {
+	if w.ctes == nil {
+		w.ctes = map[string]int{}
+	}
+	for _, cte := range with.CTEs {
+		w.ctes[engine.LowerASCII(cte.Name.Name)] += change
+	}
+}
+
+func (w *walker) core(node *ast.SelectQuery) {
+	w.from(node.From, slices.ContainsFunc(node.Columns, func(column *ast.ResultColumn) bool {
+		star, ok := column.Expr.(*ast.Star)
+		return ok && star.Table == nil
+	}))
+	for _, child := range node.Children() {
+		if _, done := child.(*ast.TableRef); !done {
+			w.walk(child)
+		}
+	}
+}
+
+// from visits the items of a FROM clause. whole is true if all their columns are reached.
+func (w *walker) from(items []*ast.TableRef, whole bool) {
+	whole = whole || slices.ContainsFunc(items, func(item *ast.TableRef) bool {
+		return item.Join != nil && item.Join.Type&ast.JoinNatural != 0
+	})
+	for _, item := range items {
+		if item.Name != nil {
+			w.fromTable(item, whole)
+		}
+		// SQLite makes a subquery with a star of a bracketed join.
+		w.from(item.List, true)
+		w.walk(item.Select)
+		w.walk(item.On)
+		for _, arg := range item.Args {
+			w.walk(arg)
+		}
+		for _, name := range item.Using {
+			w.Columns = append(w.Columns, engine.ColumnRef{Name: name.Name})
+		}
+	}
+}
+
+func (w *walker) fromTable(item *ast.TableRef, whole bool) {
+	ref := engine.TableRef{Name: tableName(item.Name), Start: item.Name.Pos(), Alias: item.Name.Name.Name, Whole: whole || item.HasArgs}
+	if item.Alias != nil {
+		ref.Alias = item.Alias.Name
+	}
+	if described, ok := describedByFunction(item); ok {
+		ref.Name = described
+		w.Tables = append(w.Tables, ref)
+		return
+	}
+	if !item.HasArgs {
+		ref.Site = func() engine.Site { return w.site(item) }
+	}
+	w.table(ref)
+}
+
+func (w *walker) site(item *ast.TableRef) engine.Site {
+	site, end := engine.Site{Span: span(item.Name)}, item.Name.End()
+	if item.Alias == nil {
+		site.After = " AS " + Syntax.Quote(item.Name.Name.Name)
+	} else {
+		end = item.Alias.End()
+	}
+	if item.IndexedBy != nil {
+		site.Clause = sqltext.Span{Start: Syntax.Next(w.sql, end).Start, End: item.IndexedBy.End()}
+	} else if item.NotIndexed {
+		not := Syntax.Next(w.sql, end)
+		site.Clause = sqltext.Span{Start: not.Start, End: Syntax.Next(w.sql, not.End).End}
+	}
+	return site
+}
+
+// in handles "x IN table", the one mention of a table outside FROM.
+func (w *walker) in(node *ast.InExpr) {
+	if name := node.Table; name != nil {
+		ref := engine.TableRef{Name: tableName(name), Start: name.Pos(), Alias: name.Name.Name, Whole: true}
+		if !node.HasArgs {
+			ref.Site = func() engine.Site { return engine.Site{Span: span(name)} }
+		}
+		w.table(ref)
+	}
+	for _, child := range node.Children() {
+		if _, done := child.(*ast.QualifiedName); !done {
+			w.walk(child)
+		}
+	}
+}
+
+func (w *walker) table(ref engine.TableRef) {
+	if ref.Name.Schema != "" || w.ctes[engine.LowerASCII(ref.Name.Name)] == 0 {
+		w.Tables = append(w.Tables, ref)
+	}
+}
+
+func tableName(name *ast.QualifiedName) engine.Name {
+	if name.Schema == nil {
+		return engine.Name{Name: name.Name.Name}
+	}
+	// An empty schema must not pass for none.
+	if name.Schema.Name == "" {
+		return engine.Name{Schema: `""`, Name: name.Name.Name}
+	}
+	return engine.Name{Schema: name.Schema.Name, Name: name.Name.Name}
+}
+
+// column requotes a double-quoted name, which SQLite would take for a string if it matched no column.
+func (w *walker) column(name *ast.Ident) {
+	w.Columns = append(w.Columns, engine.ColumnRef{Name: name.Name})
+	if name.Quote == ast.QuoteDouble {
+		w.Edits = append(w.Edits, sqltext.Edit{Span: span(name), Text: Syntax.Quote(name.Name)})
+	}
+}
+
+func (w *walker) qualifiedColumn(parts []*ast.Ident) {
+	table, column := parts[len(parts)-2], parts[len(parts)-1]
+	ref := engine.ColumnRef{Table: table.Name, Name: column.Name}
+	if len(parts) > 2 {
+		ref.Schema = sqltext.Span{Start: parts[0].Pos(), End: table.Pos()}
+	}
+	w.Columns = append(w.Columns, ref)
+}
+
+// resultColumn pins the name of an expression that may be edited, since SQLite names it by its text.
+func (w *walker) resultColumn(node *ast.ResultColumn) {
+	before := len(w.Edits) + len(w.Tables)
+	w.walk(node.Expr)
+	if node.Alias == nil && len(w.Edits)+len(w.Tables) > before && !isColumn(node.Expr) {
+		w.Edits = append(w.Edits, sqltext.Insert(node.Expr.End(), " AS "+Syntax.Quote(span(node.Expr).Of(w.sql))))
+	}
+}
+
+func isColumn(expr ast.Expr) bool {
+	switch expr := expr.(type) {
+	case *ast.ParenExpr:
+		return isColumn(expr.X)
+	case *ast.CollateExpr:
+		return isColumn(expr.X)
+	case *ast.Ident:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *walker) placeholder(node *ast.BindParam) {
+	if node.Number < 1 || node.Number > maxParameters {
+		w.err = engine.Errorf(engine.SQLError, "parameters are numbered from 1 to %d", maxParameters).At(sqltext.Position(w.sql, node.Pos()))
+		return
+	}
+	if missing := node.Number - len(w.Placeholders); missing > 0 {
+		w.Placeholders = append(w.Placeholders, make([]string, missing)...)
+	}
+	if node.Kind != ast.ParamAnon && node.Kind != ast.ParamNumber {
+		w.Placeholders[node.Number-1] = node.Name
+	}
+}

@@ -1,0 +1,26 @@
+package sqltext
+
+import "strings"
+
+// Quote returns name as an identifier that can mean nothing else, in the first of the dialect's quotes.
+func (s Syntax) Quote(name string) string { return enclose(name, s.NameQuotes[:1]) }
+
+// Display returns name as a person would write it in SQL: quoted only where it must be.
+func (s Syntax) Display(name string) string {
+	lower := strings.ToLower(name)
+	plain := name != "" && !isDigit(name[0]) && (!s.FoldsToLower || name == lower)
+	for i := 0; plain && i < len(name); i++ {
+		plain = isWordByte(name[i])
+	}
+	if plain && !s.Reserved(lower) {
+		return name
+	}
+	return enclose(name, `"`)
+}
+
+// Literal returns text as a standard SQL string.
+func Literal(text string) string { return enclose(text, "'") }
+
+func enclose(text, quote string) string {
+	return quote + strings.ReplaceAll(text, quote, quote+quote) + quote
+}

@@ -1,0 +1,202 @@
+// Package sqltext works on SQL as text: tokens, nesting, quoting and edits.
+// It finds positions and enforces limits; what a statement means is a real parser's to say.
+package sqltext
+
+import (
+	"iter"
+	"strings"
+)
+
+// Syntax holds the lexical rules in which dialects differ.
+type Syntax struct {
+	// Postgres turns on nested comments, dollar quotes and E'' strings.
+	Postgres bool
+	// NameQuotes lists the characters that open a quoted name.
+	NameQuotes string
+	// FoldsToLower is true when a name with capitals must be quoted.
+	FoldsToLower bool
+	// Reserved reports whether a lower-case word must be quoted to serve as a name.
+	Reserved func(word string) bool
+}
+
+// A Span is a range of byte offsets.
+type Span struct {
+	Start, End int
+}
+
+// Of returns the part of sql that s covers.
+func (s Span) Of(sql string) string { return sql[s.Start:s.End] }
+
+// TokenKind is a coarse class of token.
+type TokenKind uint8
+
+const (
+	// Word is a keyword, a bare name or a run of digits.
+	Word TokenKind = iota
+	QuotedName
+	String
+	// Symbol is any other single character.
+	Symbol
+)
+
+// A Token is a piece of SQL other than space or a comment.
+type Token struct {
+	Span
+	Kind TokenKind
+	Text string
+}
+
+// Is reports whether the token is the given keyword or symbol, in any case.
+func (t Token) Is(text string) bool {
+	return len(t.Text) == len(text) && strings.EqualFold(t.Text, text)
+}
+
+// Name returns a word or a quoted name without its quotes.
+func (t Token) Name() string {
+	if t.Kind != QuotedName && t.Kind != String || len(t.Text) < 2 {
+		return t.Text
+	}
+	quote := t.Text[len(t.Text)-1:]
+	return strings.ReplaceAll(t.Text[1:len(t.Text)-1], quote+quote, quote)
+}
+
+// Tokens yields the tokens of sql from the byte offset start on. An unclosed quote or comment runs to the end.
+func (s Syntax) Tokens(sql string, start int) iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		for at := s.skipBlanks(sql, start); at < len(sql); {
+			kind, end := s.token(sql, at)
+			if !yield(Token{Span{at, end}, kind, sql[at:end]}) {
+				return
+			}
+			at = s.skipBlanks(sql, end)
+		}
+	}
+}
+
+// Trim narrows a span to its tokens, less any semicolons at either end.
+func (s Syntax) Trim(sql string, span Span) Span {
+	var trimmed Span
+	for token := range s.Tokens(sql[:span.End], span.Start) {
+		if token.Text == ";" {
+			continue
+		}
+		if trimmed.End == 0 {
+			trimmed.Start = token.Start
+		}
+		trimmed.End = token.End
+	}
+	return trimmed
+}
+
+// Next returns the first token at or after the byte offset start, or an empty one at the end of sql.
+func (s Syntax) Next(sql string, start int) Token {
+	for token := range s.Tokens(sql, start) {
+		return token
+	}
+	return Token{Span: Span{len(sql), len(sql)}, Kind: Symbol}
+}
+
+func (s Syntax) skipBlanks(sql string, at int) int {
+	for at < len(sql) {
+		switch rest := sql[at:]; {
+		case rest[0] == ' ' || '\t' <= rest[0] && rest[0] <= '\r':
+			at++
+		case strings.HasPrefix(rest, "--"):
+			at += s.lineCommentLength(rest)
+		case strings.HasPrefix(rest, "/*"):
+			at += s.blockCommentLength(rest)
+		default:
+			return at
+		}
+	}
+	return at
+}
+
+func (s Syntax) lineCommentLength(text string) int {
+	lineEnds := "\n"
+	if s.Postgres {
+		lineEnds = "\r\n"
+	}
+	if end := strings.IndexAny(text, lineEnds); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
+func (s Syntax) blockCommentLength(text string) int {
+	depth := 1
+	for at := 2; at+1 < len(text); at++ {
+		switch pair := text[at : at+2]; {
+		case pair == "*/":
+			if depth--; depth == 0 {
+				return at + 2
+			}
+			at++
+		case pair == "/*" && s.Postgres:
+			depth++
+			at++
+		}
+	}
+	return len(text)
+}
+
+func (s Syntax) token(sql string, at int) (kind TokenKind, end int) {
+	switch c := sql[at]; {
+	case c == '\'':
+		return String, quoteEnd(sql, at, false)
+	case s.Postgres && (c == 'E' || c == 'e') && strings.HasPrefix(sql[at+1:], "'"):
+		return String, quoteEnd(sql, at+1, true)
+	case isWordByte(c):
+		for end = at + 1; end < len(sql) && (isWordByte(sql[end]) || sql[end] == '$'); {
+			end++
+		}
+		return Word, end
+	case strings.IndexByte(s.NameQuotes, c) >= 0:
+		return QuotedName, quoteEnd(sql, at, false)
+	case s.Postgres && c == '$':
+		if end, ok := dollarQuoteEnd(sql, at); ok {
+			return String, end
+		}
+	}
+	return Symbol, at + 1
+}
+
+func isWordByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || isDigit(c) || c == '_' || c >= 0x80
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func quoteEnd(sql string, open int, backslashes bool) int {
+	closer := sql[open]
+	if closer == '[' {
+		closer = ']'
+	}
+	for at := open + 1; at < len(sql); at++ {
+		switch {
+		case backslashes && sql[at] == '\\':
+			at++
+		case sql[at] != closer:
+		case closer != ']' && at+1 < len(sql) && sql[at+1] == closer:
+			at++
+		default:
+			return at + 1
+		}
+	}
+	return len(sql)
+}
+
+func dollarQuoteEnd(sql string, open int) (int, bool) {
+	at := open + 1
+	for at < len(sql) && isWordByte(sql[at]) {
+		at++
+	}
+	if at == len(sql) || sql[at] != '$' || isDigit(sql[open+1]) {
+		return 0, false
+	}
+	tag := sql[open : at+1]
+	if length := strings.Index(sql[at+1:], tag); length >= 0 {
+		return at + 1 + length + len(tag), true
+	}
+	return len(sql), true
+}

@@ -1,0 +1,141 @@
+package engine
+
+import "sqlward/internal/engine/sqltext"
+
+// Effect is what running a statement would do.
+type Effect uint8
+
+const (
+	// Unaccounted is anything that an engine does not know to be one of the others.
+	Unaccounted Effect = iota
+	Reads
+	ChangesRows
+	ChangesSchema
+	ControlsTransaction
+)
+
+// A Statement holds the facts about one SQL statement. Positions are byte offsets into the inspected text.
+type Statement struct {
+	// Span runs from the first token to the last, without the semicolon.
+	sqltext.Span
+	Effect Effect
+	// Verb names the statement, or the clause that makes it more than a read: "DELETE", "FOR UPDATE".
+	Verb string
+	// Plannable is true of a query that Conn.Plan can explain.
+	Plannable bool
+	// Explains is true when the statement's rows are a plan.
+	Explains bool
+	Uses
+	// Placeholders has an entry for each parameter: its name without the sigil, or "".
+	Placeholders []string
+	Limit        Limit
+	// Ordered is true when the outermost query has an ORDER BY.
+	Ordered bool
+	// Edits must be applied before the statement runs, to make it mean what the parser took it to mean.
+	Edits []sqltext.Edit
+}
+
+// Uses lists what a statement or a definition names, wherever it stands.
+type Uses struct {
+	// Tables leaves out references to common table expressions.
+	Tables  []TableRef
+	Columns []ColumnRef
+	Calls   []Call
+	// Types are the type names that could be a table's row type.
+	Types []TypeRef
+}
+
+// A TypeRef is one mention of a type.
+type TypeRef struct {
+	Name Name
+	// Maybe is true where the name could as well be a function's.
+	Maybe bool
+}
+
+// A Name is an identifier as the engine understands it: unquoted, and folded if the engine folds.
+type Name struct {
+	Schema, Name string
+}
+
+func (n Name) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// A TableRef is one mention of a table.
+type TableRef struct {
+	Name  Name
+	Start int
+	// Alias is what the query calls the table: its alias, or else its own name.
+	Alias string
+	// Whole is true when columns are reached without being named, as by a star, NATURAL or an alias list.
+	Whole bool
+	// Site locates the mention. It is nil where no subquery can take the table's place.
+	Site func() Site
+}
+
+// A Site tells how a subquery takes the place of a table.
+type Site struct {
+	// Span is the text to replace, and Before and After go around the subquery.
+	sqltext.Span
+	Before, After string
+	// Modifier goes before the table's name inside the subquery, as ONLY does.
+	Modifier string
+	// Clause is text further on that must move inside the subquery, as TABLESAMPLE does.
+	Clause sqltext.Span
+}
+
+// A ColumnRef is one mention of a column, of a whole row, or of a table's star.
+type ColumnRef struct {
+	// Table is the qualifier, or "".
+	Table string
+	// Name is "*" for a qualified star.
+	Name string
+	// Schema spans the "schema." before Table, and is empty if there is none.
+	Schema sqltext.Span
+}
+
+// A Call is one mention of a function or an operator.
+type Call struct {
+	Name Name
+	Form CallForm
+}
+
+// CallForm is how a call is written.
+type CallForm uint8
+
+const (
+	// Direct is certainly a call.
+	Direct CallForm = iota
+	// RowField is t.f: a column, unless a function f takes the row t.
+	RowField
+	// ValueField is (x).f: a field, unless a function f takes the one value x.
+	ValueField
+)
+
+// Limit describes the LIMIT of a statement's outermost query.
+type Limit struct {
+	// Own is true when the statement has one.
+	Own bool
+	// Form is the way in which the text can be made to yield fewer rows.
+	Form LimitForm
+	// Rows and Span give the count of a LiteralLimit.
+	Rows int64
+	Span sqltext.Span
+}
+
+// LimitForm is a way to bound a statement's rows in SQL.
+type LimitForm uint8
+
+const (
+	// Unlimitable statements can only be counted as their rows arrive.
+	Unlimitable LimitForm = iota
+	// Appendable statements take LIMIT and OFFSET at their end.
+	Appendable
+	// LiteralLimit statements have a count that can be lowered in place.
+	LiteralLimit
+	// Wrappable statements keep their order and column names as a subquery.
+	Wrappable
+)

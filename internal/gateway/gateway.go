@@ -1,0 +1,185 @@
+// Package gateway is the only road to a database: it inspects, decides, runs, pages and audits each call.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sqlward/internal/audit"
+	"sqlward/internal/engine"
+	"sqlward/internal/policy"
+	"sqlward/internal/result"
+)
+
+// Settings govern one database. Every field but Notes must be set.
+type Settings struct {
+	Rules    policy.Rules
+	Rows     policy.RowLimits
+	MaxBytes int
+	Format   result.Format
+	Timeout  time.Duration
+	Pool     PoolSettings
+	// Notes are the owner's words about the data, for the agent.
+	Notes string
+}
+
+// A Gateway serves one database. It is safe for concurrent use.
+type Gateway struct {
+	engine   engine.Engine
+	info     engine.Info
+	settings Settings
+	pool     *pool
+	audit    *audit.Log
+	log      *slog.Logger
+
+	exposure atomic.Pointer[policy.Exposure]
+	// refreshing admits one reader of the catalog at a time.
+	refreshing   chan struct{}
+	auditFailing atomic.Bool
+
+	// alive ends at Close, and every call and background task with it.
+	alive      context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New returns at once, and connects in the background.
+func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logger) (*Gateway, error) {
+	g := &Gateway{engine: e, info: e.Info(), settings: settings, audit: auditLog, refreshing: make(chan struct{}, 1)}
+	g.log = log.With("database", g.info.Name)
+	var err error
+	if g.pool, err = newPool(e, settings.Pool, g.log); err != nil {
+		return nil, err
+	}
+	if g.closed() {
+		g.log.Warn(policy.ClosedHint)
+	}
+	g.alive, g.stop = context.WithCancel(context.Background())
+	g.background.Go(func() {
+		g.warmUp()
+		g.pool.maintain(g.alive)
+	})
+	return g, nil
+}
+
+// warmUp readies the first call, and tells the owner early of what would fail it.
+func (g *Gateway) warmUp() {
+	ctx, cancel := context.WithTimeout(g.alive, g.settings.Timeout)
+	defer cancel()
+	err := g.session(ctx, anyCatalog, func(s *session) error {
+		g.log.Info("ready", "dialect", g.info.Dialect, "tables", len(s.Listed()))
+		return nil
+	})
+	if err != nil && g.alive.Err() == nil {
+		g.log.Warn("the database is not ready", "cause", err)
+	}
+}
+
+// Close stops the calls in flight, and returns once nothing of ours runs in the database.
+func (g *Gateway) Close() {
+	g.stop()
+	g.background.Wait()
+	g.pool.close()
+}
+
+// Info describes the database.
+func (g *Gateway) Info() engine.Info { return g.info }
+
+// Notes returns what an agent should be told before it writes SQL.
+func (g *Gateway) Notes() []string {
+	notes := g.standingNotes()
+	if g.settings.Notes != "" {
+		notes = append(notes, g.settings.Notes)
+	}
+	return notes
+}
+
+// standingNotes go into every reply.
+func (g *Gateway) standingNotes() []string {
+	if g.closed() {
+		return []string{policy.ClosedHint}
+	}
+	return nil
+}
+
+func (g *Gateway) closed() bool { return g.settings.Rules.Closed(g.info.Shared) }
+
+// A Reply is the answer to a call.
+type Reply struct {
+	Text []byte
+	// Code is empty unless the call failed.
+	Code engine.Code
+}
+
+// Do runs one call within the timeout, and audits it. It fails only if the call was cancelled.
+func (g *Gateway) Do(ctx context.Context, op Operation, request Request) (Reply, error) {
+	c := &call{Request: request, started: time.Now(), Outcome: result.Outcome{Notes: g.standingNotes()}}
+	limited, cancel := context.WithTimeout(ctx, g.settings.Timeout)
+	defer cancel()
+	defer context.AfterFunc(g.alive, cancel)()
+
+	text, err := g.run(limited, op, c)
+	switch {
+	case err == nil:
+		g.record(op, c, audit.OK)
+		return Reply{Text: text}, nil
+	case errors.Is(limited.Err(), context.Canceled):
+		g.record(op, c, audit.Cancelled)
+		return Reply{}, context.Canceled
+	}
+	failure := g.explain(err)
+	g.record(op, c, string(failure.Code))
+	return Reply{Text: result.Error(failure, c.Outcome, g.settings.MaxBytes), Code: failure.Code}, nil
+}
+
+// run turns a panic into an error, so that one call cannot end the others.
+func (g *Gateway) run(ctx context.Context, op Operation, c *call) (text []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			g.log.Error("a call panicked", "tool", op.name, "cause", cause, "stack", string(debug.Stack()))
+			err = engine.Errorf(engine.Internal, "sqlward failed; its log has the details")
+		}
+	}()
+	return op.run(g, ctx, c)
+}
+
+// explain gives any error a code.
+func (g *Gateway) explain(err error) *engine.Error {
+	if coded, ok := errors.AsType[*engine.Error](err); ok {
+		return coded
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return engine.Errorf(engine.Timeout, "the call was stopped after %s", g.settings.Timeout).
+			WithHint("Filter on an indexed column or read less. The owner can raise --timeout.")
+	}
+	return engine.Errorf(engine.Internal, "%v", err)
+}
+
+func (g *Gateway) record(op Operation, c *call, outcome string) {
+	record := &audit.Record{
+		Time:       c.started.UTC().Truncate(time.Microsecond),
+		Caller:     result.Shorten(c.Caller, maxAuditedName),
+		Database:   g.info.Name,
+		Tool:       result.Shorten(op.name, maxAuditedName),
+		SQL:        result.Shorten(c.SQL, policy.MaxSQLBytes),
+		Table:      result.Shorten(c.Table, maxAuditedName),
+		Outcome:    outcome,
+		Rows:       c.rows,
+		DurationMS: float64(time.Since(c.started).Microseconds()) / 1000,
+	}
+	err := g.audit.Write(record)
+	if wasFailing := g.auditFailing.Swap(err != nil); err != nil && !wasFailing {
+		g.log.Error("cannot write the audit log", "cause", err)
+	}
+	if g.log.Enabled(g.alive, slog.LevelDebug) {
+		g.log.Debug("call", "tool", record.Tool, "sql", record.SQL, "outcome", outcome, "duration_ms", record.DurationMS)
+	}
+}
+
+// maxAuditedName keeps a client from filling the log through a field that is not SQL.
+const maxAuditedName = 256

@@ -1,0 +1,67 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"sqlward/internal/result"
+)
+
+// An Operation is one thing that a caller can ask of a gateway.
+type Operation struct {
+	name string
+	run  func(*Gateway, context.Context, *call) ([]byte, error)
+}
+
+// Name is what agents and the audit log call the operation.
+func (op Operation) Name() string { return op.name }
+
+// The operations.
+var (
+	ListTables    = Operation{"list_tables", (*Gateway).listTables}
+	DescribeTable = Operation{"describe_table", (*Gateway).describeTable}
+	SampleTable   = Operation{"sample_table", (*Gateway).sampleTable}
+	Query         = Operation{"query", (*Gateway).query}
+	CurrentTime   = Operation{"get_current_time", (*Gateway).currentTime}
+)
+
+// Rejection stands in for a call that was turned away before it reached the
+// gateway, so that it is answered and audited like any other.
+func Rejection(name string, err error) Operation {
+	return Operation{name, func(*Gateway, context.Context, *call) ([]byte, error) { return nil, err }}
+}
+
+// A Request holds the arguments of any operation. A zero field is one that was not given.
+type Request struct {
+	Caller string
+	SQL    string
+	// Parameters is a JSON array or object.
+	Parameters []byte
+	Table      string
+	Pattern    string
+	Limit      int
+	Offset     int64
+	Format     result.Format
+	Explain    bool
+}
+
+// A call is a request under way, with what its reply and audit record will need.
+type call struct {
+	Request
+	result.Outcome
+	started time.Time
+	rows    int
+}
+
+func (c *call) elapsedMS() float64 { return result.Milliseconds(time.Since(c.started)) }
+
+func (*Gateway) currentTime(context.Context, *call) ([]byte, error) {
+	now := time.Now()
+	zone, _ := now.Zone()
+	return result.Marshal(struct {
+		UTC      string `json:"utc"`
+		Local    string `json:"local"`
+		Timezone string `json:"timezone"`
+		Weekday  string `json:"weekday"`
+	}{now.UTC().Format(time.RFC3339), now.Format("2006-01-02T15:04:05-07:00"), zone, now.Weekday().String()}), nil
+}

@@ -1,0 +1,127 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+	"sqlward/internal/policy"
+	"sqlward/internal/result"
+)
+
+const (
+	sampleRows      = 5
+	sampleCellChars = 200
+)
+
+// A read is one statement on its way to the database.
+type read struct {
+	sql       string
+	statement *engine.Statement
+	params    []engine.Value
+	// cellChars, if set, cuts every longer cell.
+	cellChars int
+}
+
+func (g *Gateway) query(ctx context.Context, c *call) ([]byte, error) {
+	r, err := g.inspect(ctx, c.SQL, c.Parameters)
+	if err != nil {
+		return nil, err
+	}
+	if r.statement.Plannable && !r.statement.Ordered {
+		c.PagingNote = "No ORDER BY: pages may overlap."
+	}
+	var page *result.Page
+	err = g.session(ctx, anyCatalog, func(s *session) (err error) {
+		page, err = g.read(ctx, s, c, r)
+		return err
+	})
+	return c.finish(page, err)
+}
+
+func (g *Gateway) sampleTable(ctx context.Context, c *call) ([]byte, error) {
+	c.Limit = cmp.Or(c.Limit, sampleRows)
+	var page *result.Page
+	err := g.session(ctx, anyCatalog, func(s *session) error {
+		table, err := s.Find(c.Table)
+		if err != nil {
+			return err
+		}
+		r, err := g.inspect(ctx, "SELECT * FROM "+s.Quote(table), nil)
+		if err != nil {
+			return err
+		}
+		r.cellChars = sampleCellChars
+		page, err = g.read(ctx, s, c, r)
+		return err
+	})
+	return c.finish(page, err)
+}
+
+// inspect makes the decisions that need no catalog.
+func (g *Gateway) inspect(ctx context.Context, sql string, parameters []byte) (*read, error) {
+	if err := policy.CheckText(sql, g.info.Syntax); err != nil {
+		return nil, err
+	}
+	statements, err := g.engine.Inspect(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	r := &read{sql: sql}
+	if r.statement, err = policy.SingleRead(sql, statements); err != nil {
+		return nil, err
+	}
+	r.params, err = bind(r.statement.Placeholders, parameters, g.info.Placeholders)
+	return r, err
+}
+
+// read fills one page.
+func (g *Gateway) read(ctx context.Context, s *session, c *call, r *read) (*result.Page, error) {
+	grant, err := s.Admit(r.sql, r.statement)
+	if err != nil {
+		return nil, err
+	}
+	if grant.NeedsFreshCatalog && !s.fresh {
+		return nil, engine.ErrStale
+	}
+	window := g.settings.Rows.Window(r.statement, c.Limit, c.Offset)
+	text := sqltext.Apply(r.sql, r.statement.Span, slices.Concat(grant.Edits, r.statement.Edits, window.Edits))
+	granted := engine.Read{SQL: text.SQL, Params: r.params, Basis: grant.Basis}
+	page := result.NewPage(result.PageOptions{
+		Format:    cmp.Or(c.Format, g.settings.Format),
+		Offset:    c.Offset,
+		Skip:      window.Skip,
+		Limit:     window.Limit,
+		MaxBytes:  g.settings.MaxBytes,
+		CellChars: r.cellChars,
+	})
+
+	if r.statement.Explains {
+		err = c.readExplanation(ctx, s.conn, granted, grant, page)
+	} else {
+		err = s.conn.Read(ctx, granted, page)
+	}
+	if failure, ok := errors.AsType[*engine.Error](err); ok {
+		failure.Position = text.OriginalPosition(failure.Position)
+		grant.Mend(failure)
+	}
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	if r.statement.Plannable && (timedOut || err == nil && (c.Explain || time.Since(c.started) > slowCall)) {
+		c.addPlan(ctx, s.conn, granted, grant)
+	}
+	return page, err
+}
+
+func (c *call) finish(page *result.Page, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	c.Elapsed = time.Since(c.started)
+	text, err := page.Finish(c.Outcome)
+	c.rows = page.Len()
+	return text, err
+}

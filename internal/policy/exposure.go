@@ -1,0 +1,191 @@
+package policy
+
+import (
+	"slices"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// An Exposure is what the rules show of one catalog. It is safe for concurrent use.
+type Exposure struct {
+	Catalog *engine.Catalog
+	rules   Rules
+	syntax  sqltext.Syntax
+	closed  bool
+	// allowsAll is true when no allow-list narrows the user's tables.
+	allowsAll bool
+	// hides is true when the rules keep some table or column back.
+	hides    bool
+	tables   map[*engine.Table]*tableExposure
+	listed   []*engine.Table
+	mismatch *engine.Error
+	// hiddenNames holds the lower-case name of each hidden table that no visible one shares.
+	hiddenNames map[string]bool
+}
+
+type tableExposure struct {
+	allowed, namedExactly, denied bool
+	visible                       bool
+	// hiddenColumns holds folded names, aliases included.
+	hiddenColumns map[string]bool
+}
+
+// Expose applies the rules to a catalog.
+func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
+	e := &Exposure{
+		Catalog:   catalog,
+		rules:     r,
+		syntax:    info.Syntax,
+		closed:    r.Closed(info.Shared),
+		allowsAll: r.allowsEverything(info.Shared),
+		tables:    make(map[*engine.Table]*tableExposure, len(catalog.Tables())),
+	}
+	for _, table := range catalog.Tables() {
+		e.tables[table] = &tableExposure{}
+		e.applyAllows(table)
+	}
+	e.applyDenies()
+	e.hides = e.closed || slices.ContainsFunc(catalog.Tables(), e.keptBack)
+	e.settleVisibility()
+	e.index()
+	return e
+}
+
+func (e *Exposure) applyAllows(table *engine.Table) {
+	state := e.tables[table]
+	state.allowed = e.allowsAll && table.Class == engine.User
+	for _, pattern := range e.rules.allow {
+		if !pattern.matches(table.Schema, table.Name) {
+			continue
+		}
+		inScope := !pattern.bare() || table.Schema == e.Catalog.DefaultSchema
+		if pattern.exact() && (inScope || e.Catalog.Table(engine.Name{Name: table.Name}) == table) {
+			state.allowed, state.namedExactly = true, true
+		} else if inScope && table.Class == engine.User {
+			state.allowed = true
+		}
+	}
+}
+
+// allowed extends an allow to the parts of a table, whose rows the table shows anyway.
+func (e *Exposure) allowed(table *engine.Table) bool {
+	return e.tables[table].allowed || table.Part && slices.ContainsFunc(table.Parents, e.allowed)
+}
+
+// keptBack reports whether the rules themselves hide the table or any of its columns.
+func (e *Exposure) keptBack(table *engine.Table) bool {
+	state := e.tables[table]
+	return state.denied || len(state.hiddenColumns) > 0 || table.Class == engine.User && !e.allowed(table)
+}
+
+// settleVisibility starts from what is allowed and withdraws what draws on something hidden, until nothing changes.
+func (e *Exposure) settleVisibility() {
+	for table, state := range e.tables {
+		byClass := table.Class == engine.Public || table.Class == engine.System && !e.hides
+		state.visible = !state.denied && (byClass || e.allowed(table))
+	}
+	for changed := true; changed; {
+		changed = false
+		for table, state := range e.tables {
+			if state.visible && !state.namedExactly && e.drawsOnHidden(table) {
+				state.visible, changed = false, true
+			}
+		}
+	}
+}
+
+func (e *Exposure) drawsOnHidden(table *engine.Table) bool {
+	// A part of a derived table, such as a full-text index's shadow table, holds what its parent does.
+	if table.Part && slices.ContainsFunc(table.Parents, e.drawsOnHidden) {
+		return true
+	}
+	return table.Definition != nil && !e.showsOnlyVisible(table.Definition, 0)
+}
+
+// maxDefinitionDepth ends the descent through functions that call each other.
+const maxDefinitionDepth = 8
+
+func (e *Exposure) showsOnlyVisible(definition *engine.Definition, depth int) bool {
+	for _, source := range definition.Tables {
+		if !e.Whole(source) {
+			return false
+		}
+	}
+	if !e.hides {
+		return true
+	}
+	if definition.Opaque || depth == maxDefinitionDepth {
+		return false
+	}
+	for _, function := range e.unlistedFunctions(definition.Calls) {
+		if function.Reach != engine.Pure && (function.Definition == nil || !e.showsOnlyVisible(function.Definition, depth+1)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *Exposure) index() {
+	e.hiddenNames = map[string]bool{}
+	for _, table := range e.Catalog.Tables() {
+		if table.Class == engine.User && !e.Visible(table) {
+			e.hiddenNames[engine.LowerASCII(table.Name)] = true
+		}
+	}
+	for _, table := range e.Catalog.Tables() {
+		if !e.Visible(table) {
+			continue
+		}
+		delete(e.hiddenNames, engine.LowerASCII(table.Name))
+		folded := table.Part && slices.ContainsFunc(table.Parents, e.Visible)
+		if table.Class == engine.User && !folded && !table.Unlisted {
+			e.listed = append(e.listed, table)
+		}
+	}
+}
+
+// Err is not nil when the rules do not fit the catalog, and so nothing may be served.
+func (e *Exposure) Err() error {
+	if e.mismatch == nil {
+		return nil
+	}
+	mismatch := *e.mismatch
+	return &mismatch
+}
+
+// Visible reports whether the agent may know of a table. A nil table is not visible.
+func (e *Exposure) Visible(table *engine.Table) bool { return table != nil && e.tables[table].visible }
+
+// Whole reports whether a table is visible with all its columns.
+func (e *Exposure) Whole(table *engine.Table) bool {
+	return e.Visible(table) && len(e.tables[table].hiddenColumns) == 0
+}
+
+// ColumnsVisible reports whether a table and the named columns of it are all visible.
+func (e *Exposure) ColumnsVisible(table *engine.Table, columns ...string) bool {
+	return e.Visible(table) && !slices.ContainsFunc(columns, func(name string) bool { return e.columnHidden(table, name) })
+}
+
+func (e *Exposure) columnHidden(table *engine.Table, name string) bool {
+	hidden := e.tables[table].hiddenColumns
+	return len(hidden) > 0 && hidden[e.Catalog.Fold(name)]
+}
+
+// Columns returns the visible columns of a visible table.
+func (e *Exposure) Columns(table *engine.Table) []engine.Column {
+	if e.Whole(table) {
+		return table.Columns
+	}
+	return slices.DeleteFunc(slices.Clone(table.Columns), func(c engine.Column) bool { return e.columnHidden(table, c.Name) })
+}
+
+// ForeignKeys returns the foreign keys of a table that are visible at both ends.
+func (e *Exposure) ForeignKeys(table *engine.Table) []engine.ForeignKey {
+	return slices.DeleteFunc(slices.Clone(table.ForeignKeys), func(key engine.ForeignKey) bool {
+		return !e.ColumnsVisible(table, key.Columns...) || !e.ColumnsVisible(key.Target, key.References...)
+	})
+}
+
+// Listed returns the tables that a listing shows. The caller must not change the slice.
+func (e *Exposure) Listed() []*engine.Table { return e.listed }

@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"sqlward/internal/engine"
+)
+
+// Name returns the shortest name that means the table.
+func (e *Exposure) Name(table *engine.Table) engine.Name {
+	if bare := (engine.Name{Name: table.Name}); e.Catalog.Table(bare) == table {
+		return bare
+	}
+	return table.QualifiedName()
+}
+
+// Display returns a table's shortest name as a person would write it in SQL.
+func (e *Exposure) Display(table *engine.Table) string {
+	if name := e.Name(table); name.Schema != "" {
+		return e.syntax.Display(name.Schema) + "." + e.syntax.Display(name.Name)
+	}
+	return e.syntax.Display(table.Name)
+}
+
+// Quote returns SQL that can mean no other table.
+func (e *Exposure) Quote(table *engine.Table) string {
+	return e.syntax.Quote(table.Schema) + "." + e.syntax.Quote(table.Name)
+}
+
+// Find resolves a table name as an agent types it in an argument: qualified or not, quoted or not, in any case.
+func (e *Exposure) Find(text string) (*engine.Table, error) {
+	readings := []engine.Name{{Name: text}}
+	switch parts := nameParts(text); len(parts) {
+	case 1:
+		readings = append(readings, engine.Name{Name: parts[0]})
+	case 2:
+		readings = append(readings, engine.Name{Schema: parts[0], Name: parts[1]})
+	}
+	for _, name := range readings {
+		if table := e.Catalog.Table(name); e.Visible(table) {
+			return table, nil
+		}
+	}
+	name := readings[len(readings)-1]
+	candidates := slices.DeleteFunc(slices.Clone(e.Catalog.Tables()), func(table *engine.Table) bool {
+		return !e.Visible(table) || !strings.EqualFold(table.Name, name.Name) ||
+			name.Schema != "" && !strings.EqualFold(table.Schema, name.Schema) ||
+			name.Schema == "" && table.Class != engine.User
+	})
+	switch len(candidates) {
+	case 0:
+		return nil, e.notFound(name)
+	case 1:
+		return candidates[0], nil
+	}
+	if bare := e.Catalog.Table(engine.Name{Schema: name.Schema, Name: strings.ToLower(name.Name)}); e.Visible(bare) &&
+		!slices.ContainsFunc(candidates, func(t *engine.Table) bool { return t.Name != bare.Name }) {
+		return bare, nil
+	}
+	return nil, engine.Errorf(engine.InvalidArgument, "%s could mean %d tables", name, len(candidates)).
+		WithHint("Choose one of: %s.", e.displayAll(candidates[:min(len(candidates), 20)], ", "))
+}
+
+// notFound is the same for a hidden table as for a missing one.
+func (e *Exposure) notFound(name engine.Name) *engine.Error {
+	err := engine.Errorf(engine.TableNotFound, "no such table: %s", name)
+	if e.closed {
+		return err.WithHint(ClosedHint)
+	}
+	names := make([]string, len(e.listed))
+	for i, table := range e.listed {
+		names[i] = table.Name
+	}
+	var near []*engine.Table
+	for _, at := range nearest(name.Name, names) {
+		near = append(near, e.listed[at])
+	}
+	if len(near) == 0 {
+		return err.WithHint("list_tables shows the tables that this server exposes.")
+	}
+	return err.WithHint("Did you mean %s?", e.displayAll(near, " or "))
+}
+
+func (e *Exposure) displayAll(tables []*engine.Table, separator string) string {
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = e.Display(table)
+	}
+	return strings.Join(names, separator)
+}
+
+// nearest returns the indexes of up to three candidates that are equally and plausibly close to name.
+func nearest(name string, candidates []string) []int {
+	plain := strings.NewReplacer("_", "", " ", "")
+	name = plain.Replace(strings.ToLower(name))
+	var found []int
+	best := min(max(len(name)/2, 1), 3)
+	for i, candidate := range candidates {
+		candidate = plain.Replace(strings.ToLower(candidate))
+		if len(name) > len(candidate)+best || len(candidate) > len(name)+best {
+			continue
+		}
+		switch distance := levenshtein.ComputeDistance(name, candidate); {
+		case distance < best:
+			best, found = distance, []int{i}
+		case distance == best && len(found) < 3:
+			found = append(found, i)
+		}
+	}
+	return found
+}

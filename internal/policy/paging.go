@@ -1,0 +1,55 @@
+package policy
+
+import (
+	"strconv"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// RowLimits are the owner's limits on the rows of a page.
+type RowLimits struct {
+	Default, Max int
+}
+
+// A Window is the part of a result that one page covers, and how to ask the database for no more than that.
+type Window struct {
+	// Limit is the most rows that the page may hold.
+	Limit int
+	// Skip is how many rows will arrive that belong to earlier pages.
+	Skip  int64
+	Edits []sqltext.Edit
+}
+
+// Window bounds a statement in SQL, which lets the database keep its top-N sorts and parallel plans.
+// A limit of 0 means that the agent gave none.
+func (l RowLimits) Window(statement *engine.Statement, limit int, offset int64) Window {
+	switch {
+	case limit > 0:
+	case statement.Limit.Own || statement.Explains:
+		limit = l.Max
+	default:
+		limit = l.Default
+	}
+	w := Window{Limit: min(limit, l.Max)}
+	// One row more than the page tells whether there is another.
+	take := int64(w.Limit) + 1
+	clause := " LIMIT " + strconv.FormatInt(take, 10)
+	if offset > 0 {
+		clause += " OFFSET " + strconv.FormatInt(offset, 10)
+	}
+	switch own := statement.Limit; own.Form {
+	case engine.Appendable:
+		w.Edits = []sqltext.Edit{sqltext.Insert(statement.End, clause)}
+	case engine.Wrappable:
+		w.Edits = []sqltext.Edit{sqltext.Insert(statement.Start, "SELECT * FROM ("), sqltext.Insert(statement.End, ") AS page"+clause)}
+	case engine.LiteralLimit:
+		w.Skip = offset
+		if own.Rows > offset+take {
+			w.Edits = []sqltext.Edit{{Span: own.Span, Text: strconv.FormatInt(offset+take, 10)}}
+		}
+	case engine.Unlimitable:
+		w.Skip = offset
+	}
+	return w
+}

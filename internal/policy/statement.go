@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"strings"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// The limits on SQL that keep parsers quick and their stacks small.
+const (
+	MaxSQLBytes = 256 << 10
+	MaxNesting  = 200
+)
+
+// CheckText refuses SQL that must not reach a parser.
+func CheckText(sql string, syntax sqltext.Syntax) error {
+	switch {
+	case len(sql) > MaxSQLBytes:
+		return engine.Errorf(engine.InvalidArgument, "the SQL is %d bytes long; the limit is %d KiB", len(sql), MaxSQLBytes>>10).
+			WithHint("Pass long values in parameters.")
+	case strings.Contains(sql, "\x00"):
+		return engine.Errorf(engine.InvalidArgument, "the SQL holds a NUL character").
+			At(sqltext.Position(sql, strings.IndexByte(sql, 0)))
+	case syntax.DeeperThan(sql, MaxNesting):
+		return engine.Errorf(engine.InvalidArgument, "the SQL is nested deeper than %d levels", MaxNesting)
+	}
+	return nil
+}
+
+// SingleRead returns the one statement of a query, if there is one and it only reads.
+func SingleRead(sql string, statements []engine.Statement) (*engine.Statement, error) {
+	if len(statements) == 0 {
+		return nil, engine.Errorf(engine.InvalidArgument, "the query holds no statement")
+	}
+	if len(statements) > 1 {
+		return nil, engine.Errorf(engine.StatementRefused, "query runs one statement, and this is %d", len(statements)).
+			WithHint("Send each read in a call of its own.").At(sqltext.Position(sql, statements[1].Start))
+	}
+	statement := &statements[0]
+	if statement.Effect == engine.Reads {
+		return statement, nil
+	}
+	refusal := engine.Errorf(engine.StatementRefused, "%s is refused: query only reads", statement.Verb)
+	switch statement.Effect {
+	case engine.ChangesRows, engine.ChangesSchema:
+		refusal.Hint = "This server is read-only. Give the SQL to the user to run."
+	case engine.ControlsTransaction:
+		refusal.Hint = "Each call is its own transaction. Send the read alone."
+	default:
+		refusal.Hint = "Send a plain SELECT, WITH, VALUES or EXPLAIN."
+	}
+	return nil, refusal
+}

@@ -1,0 +1,34 @@
+package result
+
+import "sqlward/internal/engine"
+
+type errorReply struct {
+	Error errorBody `json:"error"`
+	Plan  string    `json:"plan,omitempty"`
+	Notes []string  `json:"notes,omitempty"`
+}
+
+type errorBody struct {
+	Code     engine.Code `json:"code"`
+	Message  string      `json:"message"`
+	Hint     string      `json:"hint,omitempty"`
+	Position int         `json:"position,omitempty"`
+	SQLState string      `json:"sqlstate,omitempty"`
+}
+
+// Error returns the reply for a failed call, within maxBytes.
+func Error(err *engine.Error, outcome Outcome, maxBytes int) []byte {
+	for size := maxBytes; ; size = size * 3 / 4 {
+		reply := Marshal(errorReply{
+			Error: errorBody{err.Code, Shorten(err.Message, min(size, maxMessageBytes)), Shorten(err.Hint, size), err.Position, err.SQLState},
+			Plan:  Shorten(outcome.Plan, size),
+			Notes: outcome.Notes,
+		})
+		if len(reply) <= maxBytes || size == 0 {
+			return reply
+		}
+	}
+}
+
+// maxMessageBytes keeps a database that quotes a whole value in its error from flooding the agent.
+const maxMessageBytes = 2000

@@ -1,0 +1,133 @@
+package result
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"sqlward/internal/engine"
+)
+
+// Format is the shape of a page.
+type Format string
+
+// The formats.
+const (
+	Rows    Format = "rows"
+	Objects Format = "objects"
+	Table   Format = "table"
+)
+
+// Formats lists every format.
+var Formats = []string{string(Rows), string(Objects), string(Table)}
+
+// A layout writes one format.
+type layout interface {
+	// heading is the part of the reply that depends on the columns alone.
+	heading() []byte
+	appendRow(rows []byte, e *encoder, row []engine.Value) []byte
+	assemble(rows []byte, s summary) []byte
+}
+
+// A summary is all that a page says beside its columns and rows.
+type summary struct {
+	rowCount   int
+	more       bool
+	limit      int
+	nextOffset int64
+	elapsed    time.Duration
+	notes      []string
+	plan       string
+}
+
+// appendCounts writes the counts as name and value pairs, each preceded by open and parted by equals.
+func (s summary) appendCounts(out []byte, open, equals string) []byte {
+	field := func(name string) []byte { return append(append(append(out, open...), name...), equals...) }
+	out = strconv.AppendInt(field("row_count"), int64(s.rowCount), 10)
+	out = strconv.AppendBool(field("has_more"), s.more)
+	if s.more {
+		out = strconv.AppendInt(field("limit"), int64(s.limit), 10)
+		out = strconv.AppendInt(field("next_offset"), s.nextOffset, 10)
+	}
+	return appendFloat(field("elapsed_ms"), Milliseconds(s.elapsed))
+}
+
+func newLayout(format Format, columns []engine.ResultColumn) layout {
+	names, types := make([]string, len(columns)), make([]string, len(columns))
+	for i, column := range columns {
+		names[i], types[i] = column.Name, column.Type
+	}
+	if format == Table {
+		return newTableLayout(names)
+	}
+	l := &jsonLayout{}
+	if format == Objects {
+		names = distinctNames(names)
+		l.keys = make([][]byte, len(names))
+		for i, name := range names {
+			l.keys[i] = append(appendString(nil, name), ':')
+		}
+	}
+	l.head = appendStrings(append(make([]byte, 0, 64+32*len(names)), `{"columns":`...), names)
+	if slices.ContainsFunc(types, func(name string) bool { return name != "" }) {
+		l.head = appendStrings(append(l.head, `,"types":`...), types)
+	}
+	return l
+}
+
+// distinctNames numbers repeated names, and never takes a name that another column has.
+func distinctNames(names []string) []string {
+	taken := make(map[string]bool, len(names))
+	for _, name := range names {
+		taken[name] = true
+	}
+	distinct, uses := slices.Clone(names), map[string]int{}
+	for i, name := range names {
+		if uses[name]++; uses[name] == 1 {
+			continue
+		}
+		for taken[name+"_"+strconv.Itoa(uses[name])] {
+			uses[name]++
+		}
+		distinct[i] = name + "_" + strconv.Itoa(uses[name])
+		taken[distinct[i]] = true
+	}
+	return distinct
+}
+
+// jsonLayout writes rows as arrays, or as objects if it has keys.
+type jsonLayout struct {
+	head []byte
+	keys [][]byte
+}
+
+func (l *jsonLayout) heading() []byte { return l.head }
+
+func (l *jsonLayout) appendRow(rows []byte, e *encoder, row []engine.Value) []byte {
+	if len(rows) > 0 {
+		rows = append(rows, ',')
+	}
+	if l.keys == nil {
+		return e.appendList(rows, row)
+	}
+	rows = append(rows, '{')
+	for i := range row {
+		if i > 0 {
+			rows = append(rows, ',')
+		}
+		rows = e.appendValue(append(rows, l.keys[i]...), &row[i])
+	}
+	return append(rows, '}')
+}
+
+func (l *jsonLayout) assemble(rows []byte, s summary) []byte {
+	out := append(make([]byte, 0, len(l.head)+len(rows)+len(s.plan)+summaryReserve), l.head...)
+	out = s.appendCounts(out, `,"`, `":`)
+	if len(s.notes) > 0 {
+		out = appendStrings(append(out, `,"notes":`...), s.notes)
+	}
+	if s.plan != "" {
+		out = appendString(append(out, `,"plan":`...), s.plan)
+	}
+	return append(append(append(out, `,"rows":[`...), rows...), "]}"...)
+}

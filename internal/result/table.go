@@ -1,0 +1,86 @@
+package result
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"sqlward/internal/engine"
+)
+
+// tableLayout writes a Markdown table.
+type tableLayout struct {
+	head    []byte
+	scratch []byte
+}
+
+func newTableLayout(names []string) *tableLayout {
+	head := []byte{'|'}
+	for _, name := range names {
+		head = append(appendMarkdown(append(head, ' '), []byte(name)), " |"...)
+	}
+	return &tableLayout{head: fmt.Appendf(head, "\n|%s\n", strings.Repeat("---|", len(names)))}
+}
+
+func (l *tableLayout) heading() []byte { return l.head }
+
+func (l *tableLayout) appendRow(rows []byte, e *encoder, row []engine.Value) []byte {
+	rows = append(rows, '|')
+	for i := range row {
+		rows = append(l.appendCell(append(rows, ' '), e, &row[i]), " |"...)
+	}
+	return append(rows, '\n')
+}
+
+func (l *tableLayout) appendCell(out []byte, e *encoder, value *engine.Value) []byte {
+	switch {
+	case value.Kind == engine.Null:
+		return append(out, "NULL"...)
+	case value.Kind == engine.Text && string(value.Bytes) == "NULL":
+		return append(out, `"NULL"`...)
+	case value.Kind == engine.Text && utf8.Valid(value.Bytes):
+		return appendMarkdown(out, value.Bytes)
+	}
+	l.scratch = e.appendValue(l.scratch[:0], value)
+	if value.Kind == engine.JSON {
+		return appendMarkdown(out, l.scratch)
+	}
+	return appendMarkdown(out, bytes.Trim(l.scratch, `"`))
+}
+
+func (l *tableLayout) assemble(rows []byte, s summary) []byte {
+	counts := s.appendCounts(nil, ", ", ": ")[len(", "):]
+	out := slices.Concat(l.head, rows, []byte("\n"), counts)
+	for _, note := range s.notes {
+		out = appendMarkdown(append(out, "\nnote: "...), []byte(note))
+	}
+	if s.plan != "" {
+		out = append(out, "\nplan:\n"...)
+		for line := range strings.Lines(s.plan) {
+			out = append(append(out, "\n    "...), strings.TrimRight(line, "\n")...)
+		}
+	}
+	return out
+}
+
+// appendMarkdown appends text so that it cannot end its cell or line, or turn into HTML or a link.
+func appendMarkdown(out, text []byte) []byte {
+	var previous rune
+	for _, r := range string(text) {
+		switch {
+		case r == '|' || r == '\\' || r == '<' || r == '(' && previous == ']':
+			out = append(out, '\\', byte(r))
+		case r < ' ':
+			out = appendEscape(out, byte(r))
+		case r > '~' && (unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)):
+			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = utf8.AppendRune(out, r)
+		}
+		previous = r
+	}
+	return out
+}

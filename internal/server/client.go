@@ -1,0 +1,39 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A Client is the SDK's MCP client, talking to a server in this process over the stdio transport.
+type Client struct {
+	session *mcp.ClientSession
+}
+
+// NewClient connects a client to the server.
+func (s *Server) NewClient(ctx context.Context, name string) (*Client, error) {
+	requests, toServer := io.Pipe()
+	fromServer, replies := io.Pipe()
+	go func() { replies.CloseWithError(s.ServeStream(ctx, requests, replies)) }()
+	session, err := mcp.NewClient(&mcp.Implementation{Name: name}, nil).Connect(ctx, &mcp.IOTransport{Reader: fromServer, Writer: toServer}, nil)
+	return &Client{session}, err
+}
+
+// Call returns the text of a tool's reply, and whether the tool reported an error.
+func (c *Client) Call(ctx context.Context, tool string, arguments map[string]string) (reply string, failed bool, err error) {
+	result, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
+	if err != nil {
+		return "", false, err
+	}
+	text, ok := result.Content[0].(*mcp.TextContent)
+	if !ok {
+		return "", false, errors.New("the reply is not text")
+	}
+	return text.Text, result.IsError, nil
+}
+
+// Close ends the session.
+func (c *Client) Close() error { return c.session.Close() }
