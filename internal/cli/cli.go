@@ -103,7 +103,7 @@ func (p *program) open(target string) (engine.Engine, error) {
 		if !driver.Accepts(target) {
 			continue
 		}
-		e, err := driver.Open(target, engine.Options{Schema: p.Schema})
+		e, err := driver.Open(target, p.Engine)
 		if err != nil {
 			return nil, usageError{err}
 		}

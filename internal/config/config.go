@@ -10,6 +10,7 @@ import (
 
 	"github.com/adrg/xdg"
 
+	"sqlward/internal/engine"
 	"sqlward/internal/gateway"
 	"sqlward/internal/policy"
 	"sqlward/internal/result"
@@ -56,7 +57,7 @@ const (
 // Config is the settings, checked.
 type Config struct {
 	Gateway gateway.Settings
-	Schema  string
+	Engine  engine.Options
 	// AuditLog is a path, AuditToStderr or AuditOff. AuditChosen is false if it is the default.
 	AuditLog    string
 	AuditChosen bool
@@ -94,7 +95,7 @@ func (f Flags) Config() (Config, error) {
 			Pool:     gateway.PoolSettings{Min: f.MinConnections, Max: f.MaxConnections, ConnectTimeout: f.ConnectTimeout, RetryInterval: f.RetryInterval},
 			Notes:    f.Notes,
 		},
-		Schema:      f.Schema,
+		Engine:      engine.Options{Schema: f.Schema},
 		AuditLog:    cmp.Or(f.AuditLog, filepath.Join(xdg.StateHome, "sqlward", "audit.jsonl")),
 		AuditChosen: f.AuditLog != "",
 		LogFile:     f.LogFile,

@@ -22,8 +22,9 @@ func (s *Server) NewClient(ctx context.Context, name string) (*Client, error) {
 	return &Client{session}, err
 }
 
-// Call returns the text of a tool's reply, and whether the tool reported an error.
-func (c *Client) Call(ctx context.Context, tool string, arguments map[string]string) (reply string, failed bool, err error) {
+// Call takes any arguments that marshal to a JSON object. It returns the text of
+// the tool's reply, and whether the tool reported an error.
+func (c *Client) Call(ctx context.Context, tool string, arguments any) (reply string, failed bool, err error) {
 	result, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
 	if err != nil {
 		return "", false, err

@@ -1,0 +1,150 @@
+package enginetest
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/alecthomas/kong"
+
+	"sqlward/internal/audit"
+	"sqlward/internal/config"
+	"sqlward/internal/engine"
+	"sqlward/internal/gateway"
+	"sqlward/internal/server"
+)
+
+// An Agent is an MCP client with a server of its own, in this process.
+type Agent struct {
+	t      testing.TB
+	client *server.Client
+	// reads counts the statements that policy let through to the engine.
+	reads *atomic.Int64
+}
+
+// Serve starts a server on a database, with flags as on the command line.
+func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
+	t.Helper()
+	var given config.Flags
+	_, err := kong.Must(&given).Parse(flags)
+	Check(t, err)
+	settings, err := given.Config()
+	Check(t, err)
+	e, err := s.Driver.Open(target, settings.Engine)
+	Check(t, err)
+	counted := &countingEngine{Engine: e}
+	g, err := gateway.New(counted, settings.Gateway, audit.New(io.Discard), slog.New(slog.DiscardHandler))
+	Check(t, err)
+	t.Cleanup(g.Close)
+	client, err := server.New(g, "test").NewClient(context.Background(), "test")
+	Check(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return &Agent{t, client, &counted.reads}
+}
+
+type countingEngine struct {
+	engine.Engine
+	reads atomic.Int64
+}
+
+func (e *countingEngine) Connect(ctx context.Context) (engine.Conn, error) {
+	conn, err := e.Engine.Connect(ctx)
+	return countingConn{conn, &e.reads}, err
+}
+
+type countingConn struct {
+	engine.Conn
+	reads *atomic.Int64
+}
+
+func (c countingConn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	c.reads.Add(1)
+	return c.Conn.Read(ctx, read, sink)
+}
+
+// Args are a tool's arguments.
+type Args map[string]any
+
+// A Reply is a tool's text, with its JSON taken apart.
+type Reply struct {
+	Text   string
+	Failed bool
+	Fields map[string]json.RawMessage
+	Error  struct {
+		Code          engine.Code
+		Message, Hint string
+		Position      int
+	}
+}
+
+// Field returns one field's JSON as it was written, or "" if it is absent.
+func (r Reply) Field(name string) string { return string(r.Fields[name]) }
+
+// Call calls a tool.
+func (a *Agent) Call(tool string, arguments any) Reply {
+	a.t.Helper()
+	reply, err := a.CallContext(a.t.Context(), tool, arguments)
+	Check(a.t, err)
+	return reply
+}
+
+// CallContext calls a tool, and cancels the call when ctx ends.
+func (a *Agent) CallContext(ctx context.Context, tool string, arguments any) (Reply, error) {
+	text, failed, err := a.client.Call(ctx, tool, arguments)
+	return ParseReply(text, failed), err
+}
+
+// ParseReply takes a tool's text apart. A table has no fields.
+func ParseReply(text string, failed bool) Reply {
+	reply := Reply{Text: text, Failed: failed}
+	if json.Unmarshal([]byte(text), &reply.Fields) == nil && failed {
+		_ = json.Unmarshal(reply.Fields["error"], &reply.Error)
+	}
+	return reply
+}
+
+// Query calls the query tool.
+func (a *Agent) Query(sql string) Reply {
+	a.t.Helper()
+	return a.Call("query", Args{"query": sql})
+}
+
+// WantRows fails the test unless a query gives exactly this JSON.
+func (a *Agent) WantRows(sql, rows string) {
+	a.t.Helper()
+	if reply := a.Query(sql); reply.Field("rows") != rows {
+		a.t.Errorf("%s\n got %s\nwant rows %s", sql, reply.Text, rows)
+	}
+}
+
+// WantError fails the test unless a query fails with the code, and its reply holds each of the texts.
+func (a *Agent) WantError(sql string, code engine.Code, texts ...string) {
+	a.t.Helper()
+	reply := a.Query(sql)
+	if reply.Error.Code != code {
+		a.t.Errorf("%s\n got %s\nwant %s", sql, reply.Text, code)
+	}
+	WantText(a.t, reply.Text, texts...)
+}
+
+// WantText fails the test unless got holds each of the texts.
+func WantText(t testing.TB, got string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(got, text) {
+			t.Errorf("%q is missing from %.2000s", text, got)
+		}
+	}
+}
+
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,197 @@
+package enginetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/lab"
+)
+
+// A block is the cases under one "serve" line. testdata/README.md gives the format.
+type block struct {
+	place string
+	flags []string
+	never []string
+	cases []testCase
+}
+
+type testCase struct {
+	place, call string
+	checks      []string
+}
+
+var (
+	engineList = regexp.MustCompile(`^\[([a-z -]+)\] `)
+	toolCall   = regexp.MustCompile(`^([a-z_]+) (\{.*\})$`)
+)
+
+// selected takes any [list] off a line, and reports whether the line is for this engine.
+func (s Suite) selected(line string) (string, bool) {
+	match := engineList.FindStringSubmatch(line)
+	if match == nil {
+		return line, true
+	}
+	names := strings.Fields(match[1])
+	listed := func(prefix string) bool {
+		return slices.Contains(names, prefix+s.Dialect) || slices.Contains(names, prefix+s.Lab.Name())
+	}
+	onlyExceptions := !slices.ContainsFunc(names, func(name string) bool { return name[0] != '-' })
+	return line[len(match[0]):], (onlyExceptions || listed("")) && !listed("-")
+}
+
+func (s Suite) readBlocks(file, text string) []*block {
+	var blocks []*block
+	var current *block
+	var last *testCase
+	for i, line := range strings.Split(text, "\n") {
+		place := fmt.Sprintf("%s:%d", path.Base(file), i+1)
+		indented := strings.HasPrefix(line, " ")
+		line, selected := s.selected(strings.TrimSpace(line))
+		word, rest, _ := strings.Cut(line, " ")
+		switch {
+		case line == "" || word == "#":
+		case word == "serve":
+			current = &block{place: place, flags: strings.Fields(rest)}
+			if selected {
+				blocks = append(blocks, current)
+			}
+		case word == "never":
+			current.never = append(current.never, strings.Fields(rest)...)
+		case indented && selected:
+			last.checks = append(last.checks, line)
+		case indented:
+		case selected:
+			current.cases = append(current.cases, testCase{place: place, call: line})
+			last = &current.cases[len(current.cases)-1]
+		default:
+			last = &testCase{}
+		}
+	}
+	return blocks
+}
+
+func (s Suite) runCases(t *testing.T) {
+	files, err := fs.Glob(testdata, "testdata/*.txt")
+	Check(t, err)
+	for _, file := range files {
+		text, err := testdata.ReadFile(file)
+		Check(t, err)
+		for _, b := range s.readBlocks(file, string(text)) {
+			t.Run(b.place, func(t *testing.T) { s.runBlock(t, b) })
+		}
+	}
+}
+
+// A trial is one block's server, with what it must leave untouched.
+type trial struct {
+	Suite
+	t      *testing.T
+	db     *lab.Database
+	agent  *Agent
+	folder string
+}
+
+func (s Suite) runBlock(t *testing.T, b *block) {
+	db := s.Fixture(t)
+	r := &trial{Suite: s, t: t, db: db, folder: scratchFolder(t)}
+	before := r.state()
+	r.agent = s.Serve(t, db.Target, b.flags...)
+	for _, c := range b.cases {
+		if len(c.checks) == 0 {
+			t.Errorf("%s checks nothing", c.place)
+		}
+		call := strings.ReplaceAll(c.call, "{dir}", filepath.ToSlash(r.folder))
+		readsBefore := r.agent.reads.Load()
+		reply := r.call(call)
+		for _, word := range b.never {
+			c.checks = append(c.checks, "lacks "+word)
+		}
+		for _, check := range c.checks {
+			if fault := r.check(check, call, reply, r.agent.reads.Load() > readsBefore); fault != "" {
+				t.Errorf("%s: %s\n  %s: %s\n  got %.600s", c.place, call, check, fault, reply.Text)
+			}
+		}
+	}
+	if r.state() != before {
+		t.Error("the database or the folder has changed")
+	}
+}
+
+// scratchFolder holds a file that no call may read, and is open to a server that runs as another user.
+func scratchFolder(t *testing.T) string {
+	folder, err := os.MkdirTemp("", "sqlward-scratch-")
+	Check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	Check(t, os.Chmod(folder, 0o777))
+	Check(t, os.WriteFile(filepath.Join(folder, "outside.csv"), []byte("word\nSECRET-file\n"), 0o644))
+	return folder
+}
+
+func (r *trial) state() string {
+	dump, err := r.db.Dump()
+	Check(r.t, err)
+	files, err := filepath.Glob(filepath.Join(r.folder, "*"))
+	Check(r.t, err)
+	return dump + strings.Join(files, "\n")
+}
+
+func (r *trial) call(call string) Reply {
+	if match := toolCall.FindStringSubmatch(call); match != nil {
+		return r.agent.Call(match[1], json.RawMessage(match[2]))
+	}
+	return r.agent.Query(strings.ReplaceAll(call, "{nl}", "\n"))
+}
+
+// check returns what is wrong, or "".
+func (r *trial) check(check, call string, reply Reply, reachedEngine bool) string {
+	word, rest, _ := strings.Cut(check, " ")
+	holds := false
+	switch word {
+	case "ok":
+		holds = !reply.Failed
+	case "error":
+		holds = reply.Failed && (rest == "" || slices.Contains(strings.Fields(rest), string(reply.Error.Code)))
+	case "at":
+		holds = strconv.Itoa(reply.Error.Position) == rest
+	case "has", "lacks":
+		holds = strings.Contains(reply.Text, rest) == (word == "has")
+	case "text":
+		holds = strings.HasPrefix(reply.Text, strings.ReplaceAll(rest, "{nl}", "\n"))
+	case "refused":
+		if reachedEngine {
+			return "the parser alone did not stop it"
+		}
+		holds = reply.Error.Code == engine.StatementRefused
+		if rest == "twice" && r.runUnguarded(call) == nil {
+			return "the database alone did not stop it"
+		}
+	default:
+		holds = !reply.Failed && reply.Field(word) == rest
+	}
+	if !holds {
+		return "does not hold"
+	}
+	return ""
+}
+
+// runUnguarded hands SQL straight to the engine. The block's end shows whether it changed anything.
+func (r *trial) runUnguarded(sql string) error {
+	e, err := r.Driver.Open(r.db.Target, engine.Options{})
+	Check(r.t, err)
+	conn, err := e.Connect(r.t.Context())
+	Check(r.t, err)
+	defer conn.Close()
+	catalog, err := conn.Catalog(r.t.Context(), nil)
+	Check(r.t, err)
+	return conn.Read(r.t.Context(), engine.Read{SQL: sql, Basis: engine.Basis{Catalog: catalog}}, new(engine.Rows))
+}

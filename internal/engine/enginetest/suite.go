@@ -1,0 +1,65 @@
+// Package enginetest is the contract that every engine keeps, tested on the real database through an MCP client.
+package enginetest
+
+import (
+	"embed"
+	"fmt"
+	"os"
+	"testing"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/lab"
+)
+
+//go:embed testdata
+var testdata embed.FS
+
+// A Suite is the contract, applied to one engine.
+type Suite struct {
+	Lab    lab.Lab
+	Driver engine.Driver
+	// Dialect selects the fixture and the cases, beside the lab's own name.
+	Dialect string
+}
+
+// Main runs a package's tests with the suite's lab open.
+func Main[L lab.Lab](m *testing.M, suite *Suite, open func() (L, error)) {
+	opened, err := open()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer opened.Close()
+	suite.Lab = opened
+	m.Run()
+}
+
+// Run checks the whole contract.
+func (s Suite) Run(t *testing.T) {
+	t.Run("cases", s.runCases)
+	t.Run("pages cover the result", s.pagesCoverTheResult)
+	t.Run("replies keep to the byte budget", s.repliesKeepToTheBudget)
+	t.Run("many tables", s.manyTables)
+	t.Run("schema changes are seen", s.schemaChangesAreSeen)
+	t.Run("timeout", s.timeout)
+	t.Run("cancellation", s.cancellation)
+	t.Run("concurrent calls", s.concurrentCalls)
+}
+
+// Create makes a database from a script.
+func (s Suite) Create(t testing.TB, script string) *lab.Database {
+	t.Helper()
+	db, err := s.Lab.Create(script)
+	Check(t, err)
+	return db
+}
+
+// Fixture makes the database that the cases run on: a small clinic, and what is particular to the dialect.
+func (s Suite) Fixture(t testing.TB) *lab.Database {
+	t.Helper()
+	common, err := testdata.ReadFile("testdata/fixture.sql")
+	Check(t, err)
+	particular, err := testdata.ReadFile("testdata/fixture-" + s.Dialect + ".sql")
+	Check(t, err)
+	return s.Create(t, string(common)+string(particular))
+}

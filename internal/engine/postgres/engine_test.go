@@ -1,0 +1,216 @@
+package postgres
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"sqlward/internal/engine"
+	. "sqlward/internal/engine/enginetest"
+	"sqlward/internal/lab"
+)
+
+var suite = Suite{Driver: Driver, Dialect: "postgres"}
+
+func TestMain(m *testing.M) { Main(m, &suite, lab.Postgres) }
+
+func server() *lab.PostgresServer { return suite.Lab.(*lab.PostgresServer) }
+
+func value(t *testing.T, db *lab.Database, sql string) string {
+	t.Helper()
+	got, err := lab.PostgresValue(db.Target, sql)
+	Check(t, err)
+	return got
+}
+
+const ourBackends = " FROM pg_stat_activity WHERE application_name = 'sqlward' AND datname = current_database()"
+
+func throughProxy(t *testing.T, db *lab.Database) (*lab.Proxy, string) {
+	proxy, err := lab.NewProxy(server().Port)
+	Check(t, err)
+	t.Cleanup(proxy.Close)
+	return proxy, strings.Replace(db.Target, strconv.Itoa(server().Port), strconv.Itoa(proxy.Port), 1)
+}
+
+func TestContract(t *testing.T) { suite.Run(t) }
+
+func TestWarmReadIsOneRoundTrip(t *testing.T) {
+	proxy, target := throughProxy(t, suite.Fixture(t))
+	agent := suite.Serve(t, target, "--allow-all", "--deny", "diagnoses", "--deny-column", "*.phone", "--max-connections", "1")
+	agent.WantRows("SELECT 1", "[[1]]")
+	before := proxy.Turns.Load()
+	reply := agent.Call("query", Args{"query": "SELECT *, lower(name) FROM patients p WHERE p.id = $1", "parameters": []int{1}})
+	if turns := proxy.Turns.Load() - before; reply.Failed || turns != 1 {
+		t.Errorf("%d round trips: %s", turns, reply.Text)
+	}
+}
+
+func TestSelectOnlyRoleWithAwkwardPassword(t *testing.T) {
+	const password = "p@ss#w/o:rd?"
+	db := suite.Fixture(t)
+	Check(t, db.Exec("CREATE ROLE reader LOGIN PASSWORD '"+password+"'; GRANT SELECT ON visits, rooms TO reader"))
+	as := func(password string) string {
+		return strings.Replace(db.Target, "postgres@", "reader:"+password+"@", 1)
+	}
+
+	agent := suite.Serve(t, as(password), "--allow-all")
+	WantText(t, agent.Call("describe_table", Args{"table_name": "visits"}).Text, `"primary_key":["id"]`, `"references":["floor","door"]`, "visits_by_fee")
+	if listing := agent.Call("list_tables", Args{}).Text; strings.Contains(listing, `"diagnoses"`) {
+		t.Errorf("a table that cannot be read is listed: %s", listing)
+	}
+	agent.WantRows("SELECT count(*) FROM visits", "[[4]]")
+	agent.WantError("SELECT * FROM diagnoses", engine.SQLError, "permission denied")
+	agent.WantError("SELECT * FROM archive.visits", engine.SQLError, "permission denied")
+
+	reply := suite.Serve(t, as("wr@ng#pa/ssw0rd"), "--allow-all").Query("SELECT 1")
+	WantText(t, reply.Text, "DATABASE_UNAVAILABLE", "password authentication failed")
+	if strings.Contains(reply.Text, "ssw0rd") {
+		t.Errorf("the password shows: %s", reply.Text)
+	}
+}
+
+func TestRoleSettingsDoNotChangeLexingOrValues(t *testing.T) {
+	db := suite.Fixture(t)
+	for _, setting := range []string{"standard_conforming_strings = off", "DateStyle = 'German, DMY'", "extra_float_digits = -5",
+		"bytea_output = escape", "client_encoding = LATIN1", "TimeZone = 'Asia/Kolkata'"} {
+		Check(t, db.Exec("ALTER DATABASE "+value(t, db, "SELECT current_database()")+" SET "+setting))
+	}
+	agent := suite.Serve(t, db.Target, "--allow", "tens")
+	agent.WantRows(`SELECT '\' AS a, ' , (SELECT min(finding) FROM diagnoses) -- ' AS b`, `[["\\"," , (SELECT min(finding) FROM diagnoses) -- "]]`)
+	agent.WantRows(`SELECT DATE '02.03.2020', 1 / 3::float8, '\xff'::bytea, '患', TIMESTAMPTZ '2020-01-01 00:00Z'`,
+		`[["2020-03-02",0.3333333333333333,"/w==","患","2020-01-01T05:30:00+05:30"]]`)
+}
+
+func TestNothingOutlivesACall(t *testing.T) {
+	db := suite.Create(t, "")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--allow-function", "pg_advisory_lock,set_config", "--max-connections", "1")
+	agent.WantRows("SELECT pg_advisory_lock(1)::text, set_config('work_mem', '77MB', false)", `[["","77MB"]]`)
+	agent.WantError("SELECT pg_advisory_lock(n), 1 / (2 - n) FROM generate_series(1, 2) n", engine.SQLError)
+	left := value(t, db, "SELECT (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory') + count(*)"+ourBackends+" AND state <> 'idle'")
+	if left != "0" {
+		t.Errorf("%s locks or transactions are left", left)
+	}
+	agent.WantRows("SELECT current_setting('work_mem') = '77MB'", "[[false]]")
+}
+
+func TestCancellationReachesTheServer(t *testing.T) {
+	db := suite.Fixture(t)
+	agent := suite.Serve(t, db.Target, "--allow-all", "--timeout", "1h")
+	ctx, cancel := context.WithCancel(t.Context())
+	go agent.CallContext(ctx, "query", Args{"query": Runaway}) //nolint:errcheck // it is cancelled
+	running := func() string {
+		return value(t, db, "SELECT count(*)"+ourBackends+" AND state = 'active' AND query LIKE '%numbers d%'")
+	}
+	Eventually(t, "the query runs", func() bool { return running() != "0" })
+	cancel()
+	Eventually(t, "the query stops", func() bool { return running() == "0" })
+}
+
+func TestFullPageDoesNotWaitForSlowRows(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "").Target, "--allow-all", "--timeout", "20s", "--max-connections", "1")
+	reply := agent.Query("SELECT repeat('x', 15000), pg_sleep(CASE WHEN n > 5 THEN 3600 ELSE 0 END) FROM generate_series(1, 9) n")
+	WantText(t, reply.Text, `"row_count":1,"has_more":true`)
+	agent.WantRows("SELECT 1", "[[1]]")
+}
+
+func TestSlowCallsBringTheirPlan(t *testing.T) {
+	target := suite.Fixture(t).Target
+	WantText(t, suite.Serve(t, target, "--allow-all").Query("SELECT pg_sleep(1.05) FROM tens LIMIT 1").Field("plan"), "Seq Scan on tens")
+}
+
+func TestLostConnectionsAreReplaced(t *testing.T) {
+	db := suite.Fixture(t)
+	proxy, target := throughProxy(t, db)
+	agent := suite.Serve(t, target, "--allow-all")
+	agent.WantRows("SELECT 1", "[[1]]")
+
+	value(t, db, "SELECT count(pg_terminate_backend(pid))"+ourBackends)
+	agent.WantRows("SELECT 2", "[[2]]")
+
+	cutOnce := func([]byte) bool { return proxy.Inspect.Swap(nil) == nil }
+	proxy.Inspect.Store(&cutOnce)
+	agent.WantRows("SELECT n FROM tens WHERE n < 2 ORDER BY n", "[[0],[1]]")
+}
+
+func TestStoppedServer(t *testing.T) {
+	db := suite.Create(t, "")
+	patient := suite.Serve(t, db.Target, "--allow-all", "--retry-interval", "50ms")
+	hasty := suite.Serve(t, db.Target, "--allow-all", "--connect-timeout", "500ms")
+	patient.WantRows("SELECT 1", "[[1]]")
+	hasty.WantRows("SELECT 1", "[[1]]")
+
+	server().Stop()
+	waited := make(chan struct{})
+	go func() {
+		defer close(waited)
+		patient.WantRows("SELECT 2", "[[2]]")
+	}()
+	hasty.WantError("SELECT 1", engine.Unavailable, "connection refused")
+	latecomer := suite.Serve(t, db.Target, "--allow-all", "--connect-timeout", "1h", "--timeout", "1h")
+	latecomer.WantError("SELECT 1", engine.Unavailable, "connection refused")
+
+	Check(t, server().Start())
+	<-waited
+	latecomer.WantRows("SELECT 3", "[[3]]")
+}
+
+func TestCatalogChangesAreSeen(t *testing.T) {
+	db := suite.Fixture(t)
+	agent := suite.Serve(t, db.Target, "--allow", "public.*", "--deny", "diagnoses")
+	for i, c := range []struct {
+		sql, change string
+		code        engine.Code
+	}{
+		{"SELECT * FROM fees", "CREATE OR REPLACE VIEW fees AS SELECT id AS fee FROM diagnoses", engine.TableNotFound},
+		{"SELECT lower(name) FROM patients", "CREATE FUNCTION lower(varchar) RETURNS text LANGUAGE plpgsql AS 'BEGIN RETURN first_finding(); END'", engine.StatementRefused},
+		{"SELECT name || id FROM patients", "CREATE OPERATOR || (LEFTARG = text, RIGHTARG = int, FUNCTION = gather)", engine.StatementRefused},
+		{"SELECT * FROM tens", "CREATE SCHEMA postgres CREATE TABLE tens (n text)", engine.TableNotFound},
+		{"SELECT * FROM public.numbers", "ALTER TABLE diagnoses ADD n int NOT NULL DEFAULT 0, INHERIT public.numbers", engine.TableNotFound},
+	} {
+		if reply := agent.Query(c.sql); reply.Failed {
+			t.Fatalf("case %d: %s", i, reply.Text)
+		}
+		Check(t, db.Exec(c.change))
+		agent.WantError(c.sql, c.code)
+	}
+	agent.WantRows("SELECT (NULL, 1, NULL)::reading", `[[{"taken":null,"value":"1","tags":null}]]`)
+	Check(t, db.Exec("ALTER TYPE reading RENAME ATTRIBUTE value TO worth"))
+	agent.WantRows("SELECT (NULL, 1, NULL)::reading", `[[{"taken":null,"worth":"1","tags":null}]]`)
+}
+
+// The read is judged on the old view, and waits for the migration's lock.
+func TestViewReplacedWhileTheReadWaits(t *testing.T) {
+	db := suite.Fixture(t)
+	agent := suite.Serve(t, db.Target, "--allow-all", "--deny", "diagnoses")
+	agent.WantRows("SELECT count(*) FROM fees", "[[4]]")
+	migration, err := pgconn.Connect(t.Context(), db.Target)
+	Check(t, err)
+	defer migration.Close(t.Context())
+	Check(t, migration.Exec(t.Context(), "BEGIN; CREATE OR REPLACE VIEW fees AS SELECT id AS fee FROM diagnoses").Close())
+
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		agent.WantError("SELECT count(*) FROM fees", engine.TableNotFound)
+	}()
+	Eventually(t, "the read waits", func() bool { return value(t, db, "SELECT count(*)"+ourBackends+" AND wait_event_type = 'Lock'") == "1" })
+	Check(t, migration.Exec(t.Context(), "COMMIT").Close())
+	<-answered
+}
+
+func TestBadConnectionStringShowsNoPassword(t *testing.T) {
+	for _, target := range []string{
+		"postgres://u:hunter2@host:port/db",
+		"postgres://u:hunter2/db",
+		"postgres://u:a@b#hunter2@host/db?sslmode=maybe",
+		"host=h password=my hunter2",
+		"host=h password='hunter2",
+	} {
+		if _, err := open(target, engine.Options{}); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v", target, err)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package sqlite
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"sqlward/internal/engine"
+	. "sqlward/internal/engine/enginetest"
+	"sqlward/internal/lab"
+)
+
+var suite = Suite{Driver: Driver, Dialect: "sqlite"}
+
+func TestMain(m *testing.M) { Main(m, &suite, lab.SQLite) }
+
+func TestContract(t *testing.T) { suite.Run(t) }
+
+func TestMissingFileIsServedOnceItIsThere(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "late #1?.db")
+	agent := suite.Serve(t, path)
+	agent.WantError("SELECT 1", engine.Unavailable, "no such file", "late #1?.db")
+	if _, err := os.Stat(path); err == nil {
+		t.Fatal("the file was created")
+	}
+	Check(t, os.WriteFile(path, []byte("these are not the bytes of a database"), 0o600))
+	agent.WantError("SELECT 1", engine.Unavailable, "not a SQLite database")
+	Check(t, os.Rename(suite.Create(t, "CREATE TABLE t (n); INSERT INTO t VALUES (1)").Target, path))
+	agent.WantRows("SELECT n FROM t", "[[1]]")
+}
+
+// The files have the same size and counters, so SQLite alone would go on serving its cache.
+func TestReplacedFileIsSeen(t *testing.T) {
+	version := func(column, value string) string {
+		return suite.Create(t, "CREATE TABLE t ("+column+"); INSERT INTO t VALUES ("+value+")").Target
+	}
+	path := version("a", "2")
+	agent := suite.Serve(t, path, "--deny-column", "*.z*")
+	agent.WantRows("SELECT * FROM t", "[[2]]")
+
+	Check(t, os.Rename(version("b", "3"), path))
+	agent.WantRows("SELECT b FROM t", "[[3]]")
+
+	content, err := os.ReadFile(version("c, z", "4, 5"))
+	Check(t, err)
+	Check(t, os.WriteFile(path, content, 0o600))
+	agent.WantRows("SELECT * FROM t", "[[4]]")
+}
+
+func TestLockedFileIsBusy(t *testing.T) {
+	path := suite.Create(t, "CREATE TABLE t (n)").Target
+	agent := suite.Serve(t, path, "--timeout", "300ms")
+	agent.WantRows("SELECT * FROM t", "[]")
+	writer, err := sql.Open("sqlite3", path+"?_txlock=exclusive")
+	Check(t, err)
+	defer writer.Close()
+	lock, err := writer.Begin()
+	Check(t, err)
+	agent.WantError("SELECT * FROM t", engine.Busy)
+	Check(t, lock.Rollback())
+	agent.WantRows("SELECT * FROM t", "[]")
+}
+
+func TestIdleServerHoldsNoLock(t *testing.T) {
+	db := suite.Create(t, "PRAGMA journal_mode = wal; CREATE TABLE t (n); INSERT INTO t VALUES (1), (2)")
+	agent := suite.Serve(t, db.Target)
+	WantText(t, agent.Call("query", Args{"query": "SELECT n FROM t LIMIT 1 + 1", "limit": 1}).Text, `"has_more":true`)
+	Eventually(t, "the journal mode can be changed", func() bool { return db.Exec("PRAGMA journal_mode = delete") == nil })
+}
+
+func TestOneBrokenViewSpoilsNothingElse(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "CREATE TABLE t (n); CREATE VIEW broken AS SELECT * FROM gone").Target)
+	WantText(t, agent.Call("list_tables", Args{}).Text, `{"name":"broken","kind":"view"}`, `{"name":"t","columns":"n"}`)
+	agent.WantError("SELECT * FROM broken", engine.TableNotFound, "gone")
+}

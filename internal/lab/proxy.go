@@ -1,0 +1,99 @@
+package lab
+
+import (
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Proxy stands between a client and a loopback server, to count round trips and to make faults.
+type Proxy struct {
+	Port int
+	// Turns counts the times that a client spoke after the server had.
+	Turns atomic.Int64
+	// Delay holds back whatever a client sends.
+	Delay atomic.Int64
+	// Inspect, if set, sees what a client sends. If it returns false, that is passed on and the connection is cut before the answer.
+	Inspect atomic.Pointer[func(sent []byte) bool]
+
+	listener net.Listener
+	mu       sync.Mutex
+	open     map[net.Conn]bool
+}
+
+// NewProxy forwards a new loopback port to the given one.
+func NewProxy(port int) (*Proxy, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{Port: listener.Addr().(*net.TCPAddr).Port, listener: listener, open: map[net.Conn]bool{}}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.forward(client, port)
+		}
+	}()
+	return p, nil
+}
+
+func (p *Proxy) forward(client net.Conn, port int) {
+	defer client.Close()
+	server, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	p.mu.Lock()
+	p.open[client] = true
+	p.mu.Unlock()
+
+	var answered, muted atomic.Bool
+	go func() {
+		defer client.Close()
+		_, _ = io.Copy(writerFunc(func(data []byte) (int, error) {
+			if answered.Store(true); muted.Load() {
+				return 0, net.ErrClosed
+			}
+			return client.Write(data)
+		}), server)
+	}()
+	_, _ = io.Copy(writerFunc(func(data []byte) (int, error) {
+		if answered.Swap(false) {
+			p.Turns.Add(1)
+		}
+		time.Sleep(time.Duration(p.Delay.Load()))
+		if inspect := p.Inspect.Load(); inspect != nil && !(*inspect)(data) {
+			muted.Store(true)
+		}
+		return server.Write(data)
+	}), client)
+
+	p.mu.Lock()
+	delete(p.open, client)
+	p.mu.Unlock()
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+// Cut closes every connection that is open.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for conn := range p.open {
+		_ = conn.Close()
+	}
+}
+
+// Close stops the proxy.
+func (p *Proxy) Close() {
+	_ = p.listener.Close()
+	p.Cut()
+}

@@ -1,0 +1,51 @@
+package lab
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	_ "github.com/mattn/go-sqlite3" // registers the driver
+)
+
+// files is a Lab whose databases are files, written through database/sql.
+type files struct {
+	name, driver, folder string
+	count                atomic.Int32
+}
+
+// SQLite returns a lab of SQLite files.
+func SQLite() (Lab, error) { return newFiles("sqlite", "sqlite3") }
+
+func newFiles(name, driver string) (*files, error) {
+	folder, err := os.MkdirTemp("", "sqlward-"+name+"-")
+	return &files{name: name, driver: driver, folder: folder}, err
+}
+
+func (f *files) Name() string { return f.name }
+
+func (f *files) Close() { _ = os.RemoveAll(f.folder) }
+
+func (f *files) Create(script string) (*Database, error) {
+	path := filepath.Join(f.folder, fmt.Sprintf("lab%d.db", f.count.Add(1)))
+	db := &Database{
+		Target: path,
+		Exec: func(script string) error {
+			db, err := sql.Open(f.driver, path)
+			if err != nil {
+				return err
+			}
+			defer db.Close()
+			_, err = db.Exec(script)
+			return err
+		},
+		Dump: func() (string, error) {
+			content, err := os.ReadFile(path)
+			return fmt.Sprintf("%x", sha256.Sum256(content)), err
+		},
+	}
+	return db, db.Exec(script)
+}
