@@ -2,9 +2,10 @@
 package audit
 
 import (
-	"encoding/json"
 	"io"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // A Record tells of one call. It never holds parameter values or results.
@@ -37,7 +38,9 @@ func New(out io.Writer) *Log { return &Log{out} }
 
 // Write appends a record.
 func (l *Log) Write(record *Record) error {
-	encoder := json.NewEncoder(l.out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(record)
+	line, err := json.Append(make([]byte, 0, 256+len(record.SQL)), record, 0)
+	if err == nil {
+		_, err = l.out.Write(append(line, '\n'))
+	}
+	return err
 }

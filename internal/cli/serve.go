@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"sqlward/internal/engine"
@@ -13,21 +11,17 @@ import (
 	"sqlward/internal/server"
 )
 
-// gcPercent trades a few megabytes for time: the live heap is small, and every call makes garbage.
-const gcPercent = 400
-
 type serveCommand struct {
 	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite file, or a postgres:// URL."`
 	Demo     bool     `help:"Serve the bundled shop database."`
 }
 
 func (c *serveCommand) Run(ctx context.Context, p *program) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	tuneCollector()
 	// A client that goes away must not kill us before its queries have been stopped.
 	signal.Ignore(syscall.SIGPIPE)
 	serve := func(s *server.Server) error {
+		s.Overlap = useCoresOnDemand()
 		in, out := standardStreams()
 		return s.ServeStream(ctx, in, out)
 	}

@@ -95,7 +95,7 @@ func (f Flags) Config() (Config, error) {
 			Pool:     gateway.PoolSettings{Min: f.MinConnections, Max: f.MaxConnections, ConnectTimeout: f.ConnectTimeout, RetryInterval: f.RetryInterval},
 			Notes:    f.Notes,
 		},
-		Engine:      engine.Options{Schema: f.Schema},
+		Engine:      engine.Options{Schema: f.Schema, Timeout: f.Timeout},
 		AuditLog:    cmp.Or(f.AuditLog, filepath.Join(xdg.StateHome, "sqlward", "audit.jsonl")),
 		AuditChosen: f.AuditLog != "",
 		LogFile:     f.LogFile,

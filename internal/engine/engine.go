@@ -27,6 +27,8 @@ type Driver struct {
 type Options struct {
 	// Schema is where unqualified names resolve; empty means the engine's own.
 	Schema string
+	// Timeout is the most that any call lasts. A server that can is told to enforce it too.
+	Timeout time.Duration
 }
 
 // An Engine is one database. It is safe for concurrent use.
@@ -93,8 +95,9 @@ type Basis struct {
 	Catalog *Catalog
 	// Names are the table names in the statement, each with what it resolved to.
 	Names []Resolution
-	// Tables are those tables and every other whose definition mattered.
-	Tables []*Table
+	// Tables are all whose definition mattered, and WithColumns is true if their columns did.
+	Tables      []*Table
+	WithColumns bool
 	// Calls are the functions that the statement, or a definition behind it, may call.
 	Calls []Call
 }

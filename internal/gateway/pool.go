@@ -101,7 +101,7 @@ func lend(lease *puddle.Resource[engine.Conn], work func(engine.Conn) error) err
 		}
 	}()
 	err := work(lease.Value())
-	sound = !transient(err) && lease.Value().Usable()
+	sound = !transient(err)
 	return err
 }
 
@@ -170,7 +170,7 @@ func (p *pool) maintain(ctx context.Context) {
 func (p *pool) closeIdle() {
 	spare := int(p.conns.Stat().TotalResources()) - p.Min
 	for _, lease := range p.conns.AcquireAllIdle() {
-		if spare > 0 && lease.IdleDuration() > p.idleTime {
+		if spare > 0 && lease.IdleDuration() > p.idleTime || !lease.Value().Usable() {
 			lease.Destroy()
 			spare--
 		} else {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -18,6 +19,9 @@ const (
 	Backups         = 4
 )
 
+// lookInterval is how long lines may still go to a file that another process has rotated, where they are kept all the same.
+const lookInterval = 2 * time.Millisecond
+
 // A File is an io.WriteCloser. Each Write is one append, so lines from several processes never mix.
 type File struct {
 	path     string
@@ -26,6 +30,9 @@ type File struct {
 	mu     sync.Mutex
 	file   *os.File
 	opened fs.FileInfo
+	// size is as of the last look at the path, plus what we have written since.
+	size   int64
+	looked time.Time
 }
 
 // Open creates the file and its folder if they are missing.
@@ -47,26 +54,39 @@ func (f *File) reopen() error {
 		return err
 	}
 	f.file = file
-	f.opened, err = file.Stat()
+	if f.opened, err = file.Stat(); err == nil {
+		f.size = f.opened.Size()
+	}
 	return err
 }
 
-// Write appends to whatever file is now at the path, which another process may have rotated.
+// Write appends a line. It reports a failure to rotate, but still writes.
 func (f *File) Write(line []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	current, err := os.Stat(f.path)
-	var rotateErr error
-	if err == nil && f.full(current) {
-		rotateErr = f.rotate()
-	}
-	if err != nil || f.file == nil || f.full(current) || !os.SameFile(current, f.opened) {
-		if err := f.reopen(); err != nil {
-			return 0, err
+	var lookErr error
+	if f.file == nil || f.size >= f.maxBytes || time.Since(f.looked) > lookInterval {
+		if lookErr = f.look(); f.file == nil {
+			return 0, lookErr
 		}
 	}
 	written, err := f.file.Write(line)
-	return written, errors.Join(rotateErr, err)
+	f.size += int64(written)
+	return written, errors.Join(lookErr, err)
+}
+
+// look rotates a full file, and moves on to whatever file is now at the path.
+func (f *File) look() error {
+	f.looked = time.Now()
+	switch current, err := os.Stat(f.path); {
+	case err == nil && f.full(current):
+		return errors.Join(f.rotate(), f.reopen())
+	case err == nil && f.file != nil && os.SameFile(current, f.opened):
+		f.size = current.Size()
+		return nil
+	default:
+		return f.reopen()
+	}
 }
 
 func (f *File) full(info fs.FileInfo) bool {

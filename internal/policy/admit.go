@@ -22,7 +22,8 @@ type Grant struct {
 
 // Admit decides whether a statement names only what the agent may reach.
 func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error) {
-	g := &Grant{Basis: engine.Basis{Catalog: e.Catalog, Calls: slices.Clip(statement.Calls)}, exposure: e, sql: sql}
+	g := &Grant{exposure: e, sql: sql}
+	g.Basis = engine.Basis{Catalog: e.Catalog, Calls: slices.Clip(statement.Calls), WithColumns: len(e.rules.denyColumn) > 0}
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
 		if !e.Visible(table) {
@@ -49,7 +50,9 @@ func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error
 
 // relyOn adds a table to the basis, with all that it draws on.
 func (g *Grant) relyOn(table *engine.Table) {
-	if slices.Contains(g.Basis.Tables, table) {
+	// Where no rule hides anything, a table that holds its own data is visible whatever becomes of it.
+	plain := table.Class == engine.User && table.Definition == nil
+	if plain && !g.exposure.mayHide() || slices.Contains(g.Basis.Tables, table) {
 		return
 	}
 	g.Basis.Tables = append(g.Basis.Tables, table)
@@ -76,9 +79,11 @@ func (g *Grant) relyOnDefinition(definition *engine.Definition) {
 
 // relyOnNothingHidden notes that a table made a moment ago could overturn the grant, if the rules might hide it.
 func (g *Grant) relyOnNothingHidden() {
-	if e := g.exposure; !e.allowsAll || len(e.rules.deny)+len(e.rules.denyColumn) > 0 {
-		g.NeedsFreshCatalog = true
-	}
+	g.NeedsFreshCatalog = g.exposure.mayHide()
+}
+
+func (e *Exposure) mayHide() bool {
+	return !e.allowsAll || len(e.rules.deny)+len(e.rules.denyColumn) > 0
 }
 
 // admitTypes refuses the row type of a table that is not wholly visible, which would give away its columns.

@@ -1,12 +1,13 @@
 package server
 
 import (
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/segmentio/encoding/json"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/gateway"
@@ -77,8 +78,8 @@ func choice[T ~string](choices []string, place func(*gateway.Request) *T) field 
 // decode reads arguments as clients really send them: numbers in quotes, and null or "" for what is not set.
 // Even on an error the request holds what could be read, for the audit log.
 func (t tool) decode(arguments json.RawMessage) (request gateway.Request, err error) {
-	var given map[string]json.RawMessage
-	if len(arguments) > 0 && json.Unmarshal(arguments, &given) != nil {
+	given := map[string]json.RawMessage{}
+	if len(arguments) > 0 && unmarshal(arguments, &given) != nil {
 		return request, t.invalid("the arguments must be a JSON object")
 	}
 	for _, a := range t.arguments {
@@ -117,7 +118,7 @@ func plain(raw json.RawMessage) (value string, wasString bool) {
 	if len(raw) == 0 || raw[0] == 'n' {
 		return "", false
 	}
-	if raw[0] == '"' && json.Unmarshal(raw, &value) == nil {
+	if raw[0] == '"' && unmarshal(raw, &value) == nil {
 		return value, true
 	}
 	return string(raw), false

@@ -3,12 +3,13 @@ package server
 import (
 	"bufio"
 	"context"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"regexp"
 	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/segmentio/encoding/json"
 
 	"sqlward/internal/result"
 )
@@ -17,6 +18,8 @@ const (
 	maxRequestBytes = 4 << 20
 	// edgeBytes is how much of each end of a refused line is searched for its ID.
 	edgeBytes = 256
+	// shallowBytes is too short to nest dangerously.
+	shallowBytes = 10_000
 )
 
 // readLine returns a line that is valid until the next read. Of one that is too long, it keeps only the two ends.
@@ -62,6 +65,10 @@ func salvageID(line []byte) json.RawMessage {
 // decodeRequest returns a request with its ID as written, or else the reply that refuses it.
 // A response gets neither, since this server asks nothing of its clients.
 func decodeRequest(text []byte) (request *jsonrpc.Request, rawID json.RawMessage, refusal []byte) {
+	// The decoder recurses without limit. The standard validator has one.
+	if len(text) > shallowBytes && !stdjson.Valid(text) {
+		return nil, nil, failure(salvageID(text), jsonrpc.CodeParseError, "the line is not JSON, or is nested too deeply")
+	}
 	var message struct {
 		Version string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
@@ -70,7 +77,7 @@ func decodeRequest(text []byte) (request *jsonrpc.Request, rawID json.RawMessage
 		Result  json.RawMessage `json:"result"`
 		Error   json.RawMessage `json:"error"`
 	}
-	err := json.Unmarshal(text, &message)
+	err := unmarshal(text, &message)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, nil, failure(nil, jsonrpc.CodeParseError, "the line is not JSON: "+err.Error())
 	}
@@ -83,7 +90,18 @@ func decodeRequest(text []byte) (request *jsonrpc.Request, rawID json.RawMessage
 	case err != nil || message.Version != "2.0" || message.Method == "":
 		return nil, nil, failure(message.ID, jsonrpc.CodeInvalidRequest, "not a JSON-RPC 2.0 request")
 	}
-	return &jsonrpc.Request{ID: id, Method: message.Method, Params: message.Params}, message.ID, nil
+	request = &jsonrpc.Request{ID: id, Method: message.Method, Params: message.Params}
+	decodeCall(request)
+	return request, message.ID, nil
+}
+
+// unmarshal is the SDK's own decoder, which is several times faster than the standard one and minds the case of names.
+func unmarshal(text []byte, into any) error {
+	rest, err := json.Parse(text, into, json.DontMatchCaseInsensitiveStructFields)
+	if err == nil && len(rest) > 0 {
+		return json.Unmarshal(text, into) // for its error
+	}
+	return err
 }
 
 func decodeID(raw json.RawMessage) (id jsonrpc.ID, valid bool) {

@@ -19,7 +19,9 @@ const (
 	tablesSQL = `
 		SELECT t.oid, n.nspname, t.relname, t.relkind, t.relispartition, t.reltuples::int8, d.description,
 			pg_catalog.has_any_column_privilege(t.oid, 'SELECT') AND pg_catalog.has_schema_privilege(n.oid, 'USAGE'),
-			(SELECT ` + stampSQL + ` FROM (` + tableRowsSQL + `) r)
+			(SELECT ` + stampSQL + ` FROM (` + tableRowsSQL + `) r),
+			(SELECT ` + stampSQL + ` FROM (` + columnRowsSQL + `) r),
+			(SELECT ` + stampSQL + ` FROM (` + viewRowsSQL + `) r)
 		FROM pg_catalog.pg_class t
 		JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
 		LEFT JOIN pg_catalog.pg_description d ON d.objoid = t.oid AND d.classoid = t.tableoid AND d.objsubid = 0
@@ -88,7 +90,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		}
 	}
 	l := newLoader()
-	err := c.transact(ctx, beginSnapshotSQL,
+	err := c.transact(ctx, beginSnapshot,
 		// Compiling these queries would take longer than running them.
 		step{sql: "SET LOCAL jit = off"},
 		each(versionSQL, func(r record) { l.catalog.Version = r.text(0) }),
@@ -149,7 +151,7 @@ func (l *loader) addTable(r record) {
 			table.Definition = &engine.Definition{}
 		}
 	}
-	l.tables[r.oid(0)], l.facts.tables[table] = table, tableFacts{oid: r.text(0), stamp: r.int(8)}
+	l.tables[r.oid(0)], l.facts.tables[table] = table, tableFacts{oid: r.text(0), stamp: r.int(8), columnStamp: r.int(9), viewStamp: r.int(10)}
 	l.catalog.AddTable(table)
 }
 

@@ -15,11 +15,13 @@ const idle = 'I'
 
 type conn struct {
 	pg *pgconn.PgConn
-	// searchPath is nil to keep the role's own.
-	searchPath []byte
-	// prepared holds our own routine statements by their SQL. It is nil behind a pooler.
-	prepared map[string]*pgconn.StatementDescription
-	decoder  decoder
+	// pooled is true behind a pooler, where nothing may be left in the session.
+	pooled   bool
+	settings step
+	// prepared holds our own routine statements by their SQL.
+	prepared     map[string]*pgconn.StatementDescription
+	preparations int
+	decoder      decoder
 }
 
 func (c *conn) Usable() bool { return !c.pg.IsClosed() && c.pg.TxStatus() == idle }
@@ -39,8 +41,8 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		return err
 	}
 	var types []*dataType
-	err = c.transact(ctx, beginSQL,
-		step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
+	steps := []step{
+		{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
 			columns := make([]engine.ResultColumn, len(description.Fields))
 			for i, field := range description.Fields {
 				typ := facts.types[field.DataTypeOID]
@@ -53,8 +55,12 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 			return nil
 		}},
 		facts.check(read.Basis),
-		step{sql: read.SQL, reuse: true, args: args, row: func(cells [][]byte) bool { return sink.Row(c.decoder.row(types, cells)) }},
-	)
+		{sql: read.SQL, reuse: true, args: args, row: func(cells [][]byte) bool { return sink.Row(c.decoder.row(types, cells)) }},
+	}
+	if slices.ContainsFunc(read.Basis.Calls, func(call engine.Call) bool { return read.Basis.Catalog.Functions(call) != nil }) {
+		steps = append(steps, unlock)
+	}
+	err = c.transact(ctx, begin, steps...)
 	if err != nil || !slices.ContainsFunc(types, (*dataType).hasFields) {
 		return err
 	}
@@ -87,7 +93,7 @@ func (c *conn) arguments(ctx context.Context, read engine.Read, facts *facts) ([
 			continue
 		}
 		if typeIDs == nil {
-			err := c.transact(ctx, beginSQL, step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
+			err := c.transact(ctx, begin, step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
 				typeIDs = description.ParamOIDs
 				return nil
 			}})

@@ -43,7 +43,7 @@ var indexPreamble = regexp.MustCompile(`^(?s:"[^"]*"|[^"])*? USING (btree )?`)
 
 func (c *conn) Describe(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Details, error) {
 	details, oid := &engine.Details{}, []byte(factsOf(catalog).tables[table].oid)
-	err := c.transact(ctx, beginSnapshotSQL,
+	err := c.transact(ctx, beginSnapshot,
 		each(columnDetailsSQL, func(r record) { details.Columns = append(details.Columns, columnDetails(r)) }, oid),
 		each(constraintsSQL, func(r record) {
 			if r.text(0) == "u" {

@@ -26,12 +26,12 @@ var Driver = engine.Driver{
 	Open: open,
 }
 
-// Syntax is PostgreSQL's with standard_conforming_strings on, which every read makes sure of.
+// Syntax is PostgreSQL's with standard_conforming_strings on, which every connection makes sure of.
 var Syntax = sqltext.Syntax{Postgres: true, NameQuotes: `"`, FoldsToLower: true, Reserved: reserved}
 
 type database struct {
 	config *pgconn.Config
-	schema string
+	engine.Options
 }
 
 func open(target string, options engine.Options) (engine.Engine, error) {
@@ -43,7 +43,7 @@ func open(target string, options engine.Options) (engine.Engine, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "sqlward")
 	config.MaxProtocolMessageBodyLen = engine.MaxValueBytes
 	config.BuildContextWatcherHandler = newCanceller
-	return &database{config, options.Schema}, nil
+	return &database{config, options}, nil
 }
 
 // configFault gives the cause without the connection string, which the driver quotes and cannot always redact.
@@ -79,7 +79,7 @@ func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.prepareRoutine(ctx); err != nil {
+	if err := c.setUp(ctx, d.Options); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -91,11 +91,7 @@ func (d *database) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, connectFailure(ctx, err)
 	}
-	c := &conn{pg: pg}
-	if d.schema != "" {
-		c.searchPath = []byte(Syntax.Quote(d.schema))
-	}
-	return c, nil
+	return &conn{pg: pg, prepared: map[string]*pgconn.StatementDescription{}}, nil
 }
 
 func (d *database) Seed(ctx context.Context, script string) error {
@@ -104,8 +100,8 @@ func (d *database) Seed(ctx context.Context, script string) error {
 		return err
 	}
 	defer c.Close()
-	if c.searchPath != nil {
-		script = "SET LOCAL search_path = " + string(c.searchPath) + ";\n" + script
+	if d.Schema != "" {
+		script = "SET LOCAL search_path = " + Syntax.Quote(d.Schema) + ";\n" + script
 	}
 	// The statements of one simple query are one transaction.
 	return c.failure(ctx, c.pg.Exec(ctx, script).Close())

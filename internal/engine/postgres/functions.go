@@ -18,7 +18,7 @@ const (
 	userFunctionsSQL = `
 		SELECT n.nspname, f.name, ` + arityColumnsSQL + `, p.provolatile, p.proname, p.oid < ` + firstUserOID + `, l.lanname, l.lanpltrusted,
 			EXISTS (SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e'),
-			(SELECT ` + stampSQL + ` FROM (` + functionRowsSQL + `) r),
+			(SELECT ` + stampSQL + ` FROM (` + functionRowsSQL + ` UNION ALL ` + operatorRowsSQL + `) r),
 			p.prokind = 'a'
 		FROM (
 			SELECT pronamespace, proname, oid FROM pg_catalog.pg_proc WHERE oid >= ` + firstUserOID + `

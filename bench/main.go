@@ -1,0 +1,129 @@
+// Command bench times sqlward beside other MCP database servers. docs/performance.md gives the method.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+type options struct {
+	binary, peers string
+	rounds        int
+	slice         time.Duration
+	only          *regexp.Regexp
+	alone         bool
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.binary, "binary", "./sqlward", "the sqlward to time")
+	flag.StringVar(&o.peers, "peers", "bench/node_modules", "where the peers are installed")
+	flag.IntVar(&o.rounds, "rounds", 5, "interleaved rounds, of which the median counts")
+	flag.DurationVar(&o.slice, "slice", 400*time.Millisecond, "how long each server works in each round")
+	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
+	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
+	flag.Parse()
+	// Idle threads of the client would spin on the cores that the servers need.
+	runtime.GOMAXPROCS(1)
+	o.only = regexp.MustCompile("(?i)" + *only)
+	o.binary, _ = filepath.Abs(o.binary)
+	o.peers, _ = filepath.Abs(o.peers)
+
+	for _, e := range engines {
+		if err := e.measure(o); err != nil {
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", e.name, err)
+			os.Exit(1)
+		}
+	}
+}
+
+// measure prints one engine's table.
+func (e engine) measure(o options) error {
+	works := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !o.only.MatchString(e.name + ": " + w.name) })
+	if len(works) == 0 {
+		return nil
+	}
+	databases, err := e.lab()
+	if err != nil {
+		return err
+	}
+	defer databases.Close()
+	db, err := databases.Create(itemsScript)
+	if err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp("", "sqlward-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+
+	var clients []*client
+	names := []string{e.name + ", ms per call"}
+	if o.alone {
+		e.contenders = e.contenders[:1]
+	}
+	for _, c := range e.contenders {
+		started, err := c.start(setting{o, folder, db.Target})
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		defer started.close()
+		clients, names = append(clients, started), append(names, c.name)
+	}
+	fmt.Printf("\n| %s | ratio |\n|---%s|\n", strings.Join(names, " | "), strings.Repeat("|--:", len(names)))
+	for _, w := range works {
+		medians, err := w.compare(clients, o)
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		fmt.Printf("| %s ", w.name)
+		for _, median := range medians {
+			fmt.Printf("| %.3g ", median)
+		}
+		fmt.Printf("| %s |\n", ratio(medians))
+	}
+	return nil
+}
+
+// ratio tells how many times better sqlward's figure is than the best of the others.
+func ratio(figures []float64) string {
+	if len(figures) == 1 {
+		return ""
+	}
+	return fmt.Sprintf("%.2fx", slices.Min(figures[1:])/figures[0])
+}
+
+// compare returns each client's median. The first round only warms up, and each round starts with another client.
+func (w workload) compare(clients []*client, o options) ([]float64, error) {
+	samples := make([][]float64, len(clients))
+	for round := range o.rounds + 1 {
+		for turn := range clients {
+			i := (round + turn) % len(clients)
+			slice := o.slice
+			if round == 0 {
+				slice *= 3
+			}
+			ms, err := clients[i].time(w, slice)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", clients[i].name, err)
+			}
+			if round > 0 {
+				samples[i] = append(samples[i], ms)
+			}
+		}
+	}
+	medians := make([]float64, len(clients))
+	for i, sample := range samples {
+		slices.Sort(sample)
+		medians[i] = sample[len(sample)/2]
+	}
+	return medians, nil
+}

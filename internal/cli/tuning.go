@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"time"
+)
+
+// tuneCollector trades a few megabytes for time: the live heap is small, and every call makes garbage.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+}
+
+// useCoresOnDemand runs Go code on one core until the function it returns is called, and for a moment after.
+// An agent mostly makes one call at a time, and then waking idle threads is a fifth of a small call's time.
+func useCoresOnDemand() (needCores func()) {
+	if os.Getenv("GOMAXPROCS") != "" {
+		return nil
+	}
+	release := time.AfterFunc(0, func() { runtime.GOMAXPROCS(1) })
+	return func() {
+		if !release.Reset(100 * time.Millisecond) {
+			runtime.SetDefaultGOMAXPROCS()
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package postgres
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"sqlward/internal/engine"
+)
+
+// A scans value says which catalogs a check must look in. Each costs microseconds, so a check has only those it needs.
+type scans struct {
+	tables, columns, views, functions, operators bool
+}
+
+var checkSQLByScans sync.Map
+
+// checkSQL raises an error, and so ends the pipeline, unless the names in $1 mean the tables in $2
+// under the search path $3, and the rows behind the tables $5 and the function names $6 add up to the stamp $4.
+// The subselects hide the arrays from the planner, which would otherwise plan anew for every call.
+func (s scans) checkSQL() string {
+	if sql, ok := checkSQLByScans.Load(s); ok {
+		return sql.(string)
+	}
+	sum := "0"
+	add := func(needed bool, rows string) {
+		if needed {
+			sum += " + (SELECT " + stampSQL + " FROM " + rows + ")"
+		}
+	}
+	eachTable := func(rows string) string {
+		return "pg_catalog.unnest((SELECT $5::oid[])) t(oid), LATERAL (" + rows + " OFFSET 0) r"
+	}
+	add(s.tables, eachTable(tableRowsSQL))
+	add(s.columns, eachTable(columnRowsSQL))
+	add(s.views, eachTable(viewRowsSQL))
+	add(s.functions, "pg_catalog.unnest((SELECT $6::name[])) f(name), LATERAL ("+functionRowsSQL+" OFFSET 0) r")
+	// Far fewer operators are a user's than are called "=".
+	add(s.operators, "pg_catalog.pg_operator r WHERE oid >= "+firstUserOID+" AND oprname::text = ANY ((SELECT $6::name[])::text[])")
+	sql := `SELECT CASE WHEN $1::pg_catalog.regclass[]::oid[] = $2::oid[] AND pg_catalog.current_schemas(true) = $3::name[]
+		AND $4::int8 = ` + sum + ` AND $5::oid[] IS NOT NULL AND $6::name[] IS NOT NULL
+		THEN '1' ELSE 'sqlward: the catalog has changed, and will be read again' END::int`
+	checkSQLByScans.Store(s, sql)
+	return sql
+}
+
+// A check is the making of the statement that verifies a basis.
+type check struct {
+	*facts
+	scans                                scans
+	names, resolved, tableIDs, callables arrayLiteral
+	seen                                 map[string]bool
+	stamp                                int64
+}
+
+// check returns the step that fails with ErrStale if the basis no longer holds.
+func (f *facts) check(basis engine.Basis) step {
+	c := check{facts: f, seen: map[string]bool{}}
+	for _, resolution := range basis.Names {
+		name := Syntax.Quote(resolution.Name.Name)
+		if resolution.Name.Schema != "" {
+			name = Syntax.Quote(resolution.Name.Schema) + "." + name
+		}
+		c.names.add(name)
+		c.resolved.add(f.tables[resolution.Table].oid)
+	}
+	c.addTables(basis)
+	for _, call := range basis.Calls {
+		c.addCallable(call.Name.Name)
+	}
+	args := [][]byte{
+		c.names.close(), c.resolved.close(), []byte(f.searchPath), strconv.AppendInt(nil, c.stamp, 10), c.tableIDs.close(), c.callables.close(),
+	}
+	return step{sql: c.scans.checkSQL(), routine: true, args: args, failed: staleUnlessInterrupted}
+}
+
+func (c *check) addTables(basis engine.Basis) {
+	for _, table := range basis.Tables {
+		known := c.tables[table]
+		c.tableIDs.add(known.oid)
+		c.stamp += known.stamp + known.viewStamp
+		c.scans.tables, c.scans.columns = true, basis.WithColumns
+		c.scans.views = c.scans.views || known.viewStamp != 0
+		if basis.WithColumns {
+			c.stamp += known.columnStamp
+		}
+	}
+}
+
+func (c *check) addCallable(name string) {
+	if c.seen[name] {
+		return
+	}
+	c.seen[name] = true
+	c.callables.add(name)
+	stamp := c.functionStamps[name]
+	c.stamp += stamp
+	// A function can be given an operator's name, in quotes, so a name that has rows is sought in both.
+	operator := strings.Trim(name, "+-*/<>=~!@#%^&|`?") == ""
+	c.scans.operators = c.scans.operators || operator || stamp != 0
+	c.scans.functions = c.scans.functions || !operator || stamp != 0
+	for _, implementation := range c.implementations[name] {
+		c.addCallable(implementation)
+	}
+}
+
+// staleUnlessInterrupted takes a failed cast (class 22) and a name that no longer resolves (42, 3F) for a changed catalog.
+func staleUnlessInterrupted(server *pgconn.PgError) error {
+	for _, class := range []string{"22", "42", "3F"} {
+		if strings.HasPrefix(server.Code, class) {
+			return engine.ErrStale
+		}
+	}
+	return server
+}

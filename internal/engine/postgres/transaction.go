@@ -1,0 +1,71 @@
+package postgres
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"sqlward/internal/engine"
+)
+
+var (
+	begin = step{sql: "BEGIN READ ONLY", routine: true}
+	// beginSnapshot gives several catalog queries one view.
+	beginSnapshot = step{sql: "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"}
+	rollback      = step{sql: "ROLLBACK", routine: true}
+	// unlock frees the one thing that a rollback leaves: a session's advisory locks, which an owner's function can take.
+	unlock = step{sql: "SELECT pg_catalog.pg_advisory_unlock_all()", routine: true}
+)
+
+// settingsSQL makes the server lex as the parser does and print as values.go
+// expects, whatever the role's defaults. $1 is true to set them for one transaction.
+const settingsSQL = `SELECT pg_catalog.set_config('statement_timeout', $2, $1),
+	pg_catalog.set_config('standard_conforming_strings', 'on', $1),
+	pg_catalog.set_config('DateStyle', 'ISO', $1),
+	pg_catalog.set_config('extra_float_digits', '3', $1),
+	pg_catalog.set_config('bytea_output', 'hex', $1),
+	CASE WHEN $3::text IS NOT NULL THEN pg_catalog.set_config('search_path', $3, $1) END`
+
+// serverTimeoutLag lets our own deadline come first. The server's is for when our cancel request cannot arrive.
+const serverTimeoutLag = 50 * time.Millisecond
+
+// setUp applies the settings once to a session of our own. A pooler, known by the
+// process ID that it makes up, may give each transaction another session, so there they go with each.
+func (c *conn) setUp(ctx context.Context, options engine.Options) error {
+	err := c.send(ctx, each("SELECT pg_catalog.pg_backend_pid()", func(r record) { c.pooled = r.int(0) != int64(c.pg.PID()) }))
+	if err != nil {
+		return c.failure(ctx, err)
+	}
+	var timeout int64
+	if options.Timeout > 0 {
+		timeout = min((options.Timeout + serverTimeoutLag).Milliseconds(), math.MaxInt32)
+	}
+	var searchPath []byte
+	if options.Schema != "" {
+		searchPath = []byte(Syntax.Quote(options.Schema))
+	}
+	c.settings = step{sql: settingsSQL, args: [][]byte{strconv.AppendBool(nil, c.pooled), strconv.AppendInt(nil, timeout, 10), searchPath}}
+	if c.pooled {
+		return nil
+	}
+	return c.failure(ctx, c.send(ctx, c.settings))
+}
+
+// transact runs steps in a transaction that always rolls back, in one round trip unless one fails.
+func (c *conn) transact(ctx context.Context, begin step, steps ...step) error {
+	all := append(make([]step, 0, len(steps)+3), begin)
+	if c.pooled {
+		all = append(all, c.settings)
+	}
+	err := c.failure(ctx, c.send(ctx, append(append(all, steps...), rollback)...))
+	if !c.pg.IsClosed() && c.pg.TxStatus() != idle {
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)
+		defer cancel()
+		// Nothing can be prepared in a transaction that has failed.
+		if c.send(cleanup, step{sql: rollback.sql}, step{sql: unlock.sql}) != nil {
+			c.Close()
+		}
+	}
+	return err
+}
