@@ -12,7 +12,7 @@ install:
 
 test:
 	scripts/install-test-servers
-	go test ./...
+	RAPID_SEED=1 go test ./...
 
 # Other people's clients and servers, from npm.
 interop: e2e/node_modules

@@ -29,6 +29,7 @@ func main() {
 	flag.DurationVar(&o.slice, "slice", 400*time.Millisecond, "how long each server works in each round")
 	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
+	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
 	flag.Parse()
 	// Idle threads of the client would spin on the cores that the servers need.
 	runtime.GOMAXPROCS(1)
@@ -36,11 +37,19 @@ func main() {
 	o.binary, _ = filepath.Abs(o.binary)
 	o.peers, _ = filepath.Abs(o.peers)
 
+	if *chinook != "" {
+		exitOn(countTokens(o.binary, *chinook), "tokens")
+		return
+	}
 	for _, e := range engines {
-		if err := e.measure(o); err != nil {
-			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", e.name, err)
-			os.Exit(1)
-		}
+		exitOn(e.measure(o), e.name)
+	}
+}
+
+func exitOn(err error, doing string) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "bench: %s: %v\n", doing, err)
+		os.Exit(1)
 	}
 }
 

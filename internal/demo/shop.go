@@ -92,7 +92,7 @@ func (d dice) skewed(n int) int { return min(d.below(n), d.below(n)) }
 
 // NewShop returns the same shop every time.
 func NewShop() *Shop {
-	d, shop := dice{rand.NewPCG(2024, 2026)}, &Shop{}
+	d, shop := dice{rand.NewPCG(2024, 2028)}, &Shop{}
 	for id := 1; id <= customerCount; id++ {
 		shop.Customers = append(shop.Customers, Customer{
 			Name:    fmt.Sprintf("Customer %03d", id),

@@ -5,6 +5,7 @@ import "sqlward/internal/engine/sqltext"
 // Effect is what running a statement would do.
 type Effect uint8
 
+// The effects.
 const (
 	// Unaccounted is anything that an engine does not know to be one of the others.
 	Unaccounted Effect = iota

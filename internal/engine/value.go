@@ -5,6 +5,7 @@ import "strconv"
 // ValueKind tells which field of a Value holds it.
 type ValueKind uint8
 
+// The kinds of value.
 const (
 	Null ValueKind = iota
 	// Bool is 0 or 1 in Int.

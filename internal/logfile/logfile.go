@@ -100,7 +100,7 @@ func (f *File) rotate() error {
 	}
 	defer lock.Close()
 	if current, err := os.Stat(f.path); err != nil || !f.full(current) {
-		return nil //nolint:nilerr // another process has just rotated it
+		return nil // another process has just rotated it
 	}
 	// Windows cannot rename an open file.
 	_ = f.file.Close()

@@ -18,8 +18,8 @@ import (
 const (
 	callMethod        = "tools/call"
 	decodedCallMethod = "tools/call (decoded)"
-	// decodedCallKey is in lower case, which no header that came over HTTP is.
-	decodedCallKey = "call"
+	// decodedCallKey holds a colon, which no header that came over HTTP can.
+	decodedCallKey = ":call"
 )
 
 type decodedCallParams struct {

@@ -155,7 +155,7 @@ func (r *trial) call(call string) Reply {
 // check returns what is wrong, or "".
 func (r *trial) check(check, call string, reply Reply, reachedEngine bool) string {
 	word, rest, _ := strings.Cut(check, " ")
-	holds := false
+	var holds bool
 	switch word {
 	case "ok":
 		holds = !reply.Failed

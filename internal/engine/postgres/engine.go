@@ -52,7 +52,7 @@ func configFault(err error) string {
 	if at := strings.LastIndex(cause, "`: "); at >= 0 {
 		cause = cause[at+len("`: "):]
 	}
-	if _, ok := errors.AsType[*fs.PathError](err); ok {
+	if _, ok := errors.AsType[*fs.PathError](err); ok || strings.HasPrefix(cause, "failed to configure TLS") {
 		return cause
 	}
 	// What follows in brackets may quote a piece of a mistyped password.

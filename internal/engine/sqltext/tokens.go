@@ -30,6 +30,7 @@ func (s Span) Of(sql string) string { return sql[s.Start:s.End] }
 // TokenKind is a coarse class of token.
 type TokenKind uint8
 
+// The kinds of token.
 const (
 	// Word is a keyword, a bare name or a run of digits.
 	Word TokenKind = iota

@@ -1,0 +1,63 @@
+version: "2"
+
+run:
+  build-tags: [interop]
+
+linters:
+  enable: [bodyclose, depguard, errorlint, gocognit, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, wastedassign]
+  settings:
+    gocognit:
+      min-complexity: 25
+    gocritic:
+      # Both misfire: on cgo calls, and on a constant searched for a character.
+      disabled-checks: [dupSubExpr, argOrder]
+    staticcheck:
+      dot-import-whitelist: [sqlward/internal/engine/enginetest]
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-as-argument
+        - name: error-return
+        - name: error-strings
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: unused-parameter
+        - name: var-naming
+    # Imports run one way. docs/architecture.md draws it.
+    depguard:
+      rules:
+        engine-interface:
+          list-mode: strict
+          files: ["**/internal/engine/*.go", "**/internal/engine/sqltext/*.go", "!$test"]
+          allow: [$gostd, sqlward/internal/engine/sqltext$]
+        engines:
+          list-mode: lax
+          files: ["**/internal/engine/*/*.go", "!**/enginetest/*.go", "!$test"]
+          allow: [sqlward/internal/engine]
+          deny: [{pkg: sqlward/internal, desc: an engine knows only the engine interface}]
+        decisions:
+          list-mode: lax
+          files: ["**/internal/policy/*.go", "**/internal/result/*.go", "**/internal/audit/*.go", "!$test"]
+          allow: [sqlward/internal/engine$, sqlward/internal/engine/sqltext$]
+          deny: [{pkg: sqlward/internal, desc: these packages know only the engine interface}]
+        gateway:
+          files: ["**/internal/gateway/*.go", "!$test"]
+          deny:
+            - {pkg: sqlward/internal/server, desc: the gateway does not know its callers}
+            - {pkg: sqlward/internal/cli, desc: the gateway does not know its callers}
+            - {pkg: sqlward/internal/config, desc: the gateway does not know its callers}
+        only-main-names-engines:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/engine/**", "!**/internal/lab/**", "!$test"]
+          allow: [sqlward/internal/engine/sqltext$]
+          deny: [{pkg: sqlward/internal/engine/, desc: only main names an engine}]
+        only-server-speaks-mcp:
+          files: ["**/internal/**", "!**/internal/server/**", "!$test"]
+          deny: [{pkg: github.com/modelcontextprotocol, desc: only the server package uses the SDK}]
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]

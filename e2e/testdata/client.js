@@ -1,0 +1,22 @@
+// Drives sqlward with the official TypeScript client, and prints what it is told.
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+const [command, ...args] = process.argv.slice(2);
+const client = new Client({ name: "typescript", version: "1" });
+client.onerror = (error) => console.log("protocol error:", error.message);
+await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+
+console.log((await client.listTools()).tools.map((tool) => tool.name).join(" "));
+const call = async (name, args, options) => {
+  const reply = await client.callTool({ name, arguments: args }, undefined, options);
+  console.log(reply.isError ? "error" : "ok", reply.content[0].text);
+};
+await call("describe_table", { table_name: "orders" });
+await call("query", { query: "SELECT count(*), 9007199254740993 FROM customers" });
+await call("query", { query: "DELETE FROM orders" });
+
+const endless = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n FROM up) SELECT count(*) FROM up";
+await call("query", { query: endless }, { signal: AbortSignal.timeout(200) }).catch(() => console.log("cancelled"));
+await call("query", { query: "SELECT 'still here'" });
+await client.close();
