@@ -5,10 +5,11 @@ import (
 	"os"
 
 	"sqlward/internal/cli"
+	"sqlward/internal/engine/duckdb"
 	"sqlward/internal/engine/postgres"
 	"sqlward/internal/engine/sqlite"
 )
 
 func main() {
-	os.Exit(cli.Run(os.Args[1:], postgres.Driver, sqlite.Driver))
+	os.Exit(cli.Run(os.Args[1:], postgres.Driver, duckdb.Driver, duckdb.DataFiles, sqlite.Driver))
 }

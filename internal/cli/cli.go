@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -97,17 +98,22 @@ func version() string {
 	return "dev"
 }
 
-// open finds the engine for a DATABASE argument. No error quotes the argument, which may hold a password.
-func (p *program) open(target string) (engine.Engine, error) {
-	for _, driver := range p.drivers {
-		if !driver.Accepts(target) {
-			continue
+// open returns the one database that the DATABASE arguments form. No error quotes an argument, which may hold a password.
+func (p *program) open(targets ...string) (engine.Engine, error) {
+	chosen := -1
+	for i, target := range targets {
+		at := slices.IndexFunc(p.drivers, func(driver engine.Driver) bool { return driver.Accepts(target) })
+		if at < 0 {
+			return nil, usageError{errors.New("DATABASE is neither a file's path nor a kind of URL that sqlward knows; see sqlward --help")}
 		}
-		e, err := driver.Open(target, p.Engine)
-		if err != nil {
-			return nil, usageError{err}
+		if i > 0 && (at != chosen || !p.drivers[at].Gathers) {
+			return nil, usageError{errors.New("name one DATABASE; a path with spaces needs quotes")}
 		}
-		return e, nil
+		chosen = at
 	}
-	return nil, usageError{errors.New("DATABASE is neither a file's path nor a kind of URL that sqlward knows; see sqlward --help")}
+	e, err := p.drivers[chosen].Open(targets, p.Engine)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return e, nil
 }

@@ -32,10 +32,8 @@ func (c *serveCommand) Run(ctx context.Context, p *program) error {
 		return p.withShop(ctx, serve)
 	case len(c.Database) == 0:
 		return usageError{errors.New("name a DATABASE, or try: sqlward demo")}
-	case len(c.Database) > 1:
-		return usageError{errors.New("name one DATABASE; a path with spaces needs quotes")}
 	}
-	e, err := p.open(c.Database[0])
+	e, err := p.open(c.Database...)
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,8 @@ type Table struct {
 	Comment string
 	// ApproxRows is the engine's estimate, or 0 if it has none.
 	ApproxRows int64
+	// Fault, if set, is why the table cannot be read.
+	Fault string
 	// Unlisted is true of what would only clutter a listing, such as a table that the account may not read.
 	Unlisted    bool
 	Columns     []Column
@@ -117,6 +119,8 @@ type Function struct {
 	Reach        Reach
 	// Unary is true if one argument is enough, and TakesRow if that can be a whole row.
 	Unary, TakesRow bool
+	// InFrom matches that of a Call.
+	InFrom bool
 	// Definition, if set, is all that the function draws on.
 	Definition *Definition
 }
@@ -148,7 +152,7 @@ func LowerASCII(name string) string {
 
 func (c *Catalog) key(name Name) Name { return Name{c.Fold(name.Schema), c.Fold(name.Name)} }
 
-// AddTable records a table under its own name and any aliases.
+// AddTable records a table under its own name, and any aliases that are free.
 func (c *Catalog) AddTable(table *Table, aliases ...Name) {
 	if c.byName == nil {
 		c.byName = map[Name]*Table{}
@@ -156,7 +160,9 @@ func (c *Catalog) AddTable(table *Table, aliases ...Name) {
 	c.tables = append(c.tables, table)
 	c.byName[c.key(table.QualifiedName())] = table
 	for _, alias := range aliases {
-		c.byName[c.key(alias)] = table
+		if c.byName[c.key(alias)] == nil {
+			c.byName[c.key(alias)] = table
+		}
 	}
 }
 
@@ -208,10 +214,10 @@ func (c *Catalog) Functions(call Call) []*Function {
 	name := c.key(call.Name)
 	var found []*Function
 	for _, function := range c.functions[name.Name] {
-		inScope := c.Fold(function.Schema) == name.Schema ||
+		inScope := call.AnySchema || c.Fold(function.Schema) == name.Schema ||
 			name.Schema == "" && slices.Contains(c.SearchPath, function.Schema)
 		fits := call.Form == Direct || function.Unary && (call.Form == ValueField || function.TakesRow)
-		if inScope && fits {
+		if inScope && fits && function.InFrom == call.InFrom {
 			found = append(found, function)
 		}
 	}

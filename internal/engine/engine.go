@@ -19,14 +19,18 @@ const MaxValueBytes = 64 << 20
 type Driver struct {
 	// Accepts reports whether target is this driver's to open.
 	Accepts func(target string) bool
-	// Open checks target without connecting. Its errors hold no secret.
-	Open func(target string, options Options) (Engine, error)
+	// Gathers is true if all the targets that it accepts form one database. Otherwise Open is given one at a time.
+	Gathers bool
+	// Open checks its targets without connecting. Its errors hold no secret.
+	Open func(targets []string, options Options) (Engine, error)
 }
 
 // Options are the settings that an engine needs.
 type Options struct {
 	// Schema is where unqualified names resolve; empty means the engine's own.
 	Schema string
+	// AuthToken is for a server that takes one.
+	AuthToken string
 	// Timeout is the most that any call lasts. A server that can is told to enforce it too.
 	Timeout time.Duration
 }

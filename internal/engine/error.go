@@ -30,6 +30,8 @@ type Error struct {
 	Message string
 	// Hint tells the agent its next step.
 	Hint string
+	// Detail is more of the database's text, for the engine's own use. It is never shown.
+	Detail string
 	// Position counts characters from 1 in the SQL at fault, and is 0 if unknown.
 	Position int
 	SQLState string

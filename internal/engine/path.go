@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,14 +15,11 @@ var (
 )
 
 // FilePath returns the absolute path that a DATABASE argument names: a plain
-// path, or one behind "file:" or the given scheme. It reports false for any other URL.
-func FilePath(target, scheme string) (string, bool) {
-	path, isURI := strings.CutPrefix(target, "file:")
-	if !isURI {
-		path, isURI = strings.CutPrefix(target, scheme+":")
-	}
-	if isURI {
-		path = uriPath(path)
+// path, or one behind "file:" or one of the given schemes. It reports false for any other URL.
+func FilePath(target string, schemes ...string) (string, bool) {
+	path := target
+	if scheme, rest, found := strings.Cut(target, ":"); found && (scheme == "file" || slices.Contains(schemes, scheme)) {
+		path = uriPath(rest)
 	} else if urlScheme.MatchString(target) {
 		return "", false
 	}

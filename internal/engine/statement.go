@@ -73,8 +73,8 @@ type TableRef struct {
 	Alias string
 	// Whole is true when columns are reached without being named, as by a star, NATURAL or an alias list.
 	Whole bool
-	// Site locates the mention. It is nil where no subquery can take the table's place.
-	Site func() Site
+	// Site locates the mention. It is nil, or finds nothing, where no subquery can take the table's place.
+	Site func() (site Site, found bool)
 }
 
 // A Site tells how a subquery takes the place of a table.
@@ -102,6 +102,10 @@ type ColumnRef struct {
 type Call struct {
 	Name Name
 	Form CallForm
+	// AnySchema is true when the call could mean a function of that name in any schema.
+	AnySchema bool
+	// InFrom is true of a table function, where those have names of their own.
+	InFrom bool
 }
 
 // CallForm is how a call is written.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/policy"
 	"sqlward/internal/result"
 )
 
@@ -43,6 +44,9 @@ func (g *Gateway) describeTable(ctx context.Context, c *call) ([]byte, error) {
 	var reply *description
 	err := g.session(ctx, freshCatalog, func(s *session) error {
 		table, err := s.Find(c.Table)
+		if err == nil {
+			err = policy.Readable(table)
+		}
 		if err != nil {
 			return err
 		}

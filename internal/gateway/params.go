@@ -36,9 +36,7 @@ func bind(placeholders []string, parameters []byte, example string) ([]engine.Va
 	}
 	values := make([]engine.Value, len(given))
 	for i, raw := range given {
-		if values[i], err = parameterValue(raw); err != nil {
-			return nil, err
-		}
+		values[i] = engine.ParameterValue(raw)
 	}
 	return values, nil
 }
@@ -82,26 +80,4 @@ func inOrder(placeholders []string, named map[string]json.RawMessage, example st
 			WithHint("Placeholders are written %s.", example)
 	}
 	return given, nil
-}
-
-// parameterValue keeps every digit of a number, and leaves arrays and objects as JSON for the engine to bind.
-func parameterValue(raw json.RawMessage) (engine.Value, error) {
-	switch raw[0] {
-	case 'n':
-		return engine.Value{}, nil
-	case 't', 'f':
-		return engine.BoolValue(raw[0] == 't'), nil
-	case '[', '{':
-		var compact bytes.Buffer
-		err := json.Compact(&compact, raw)
-		return engine.Value{Kind: engine.JSON, Bytes: compact.Bytes()}, err
-	case '"':
-		var text string
-		err := json.Unmarshal(raw, &text)
-		return engine.TextValue(text), err
-	}
-	if integer, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
-		return engine.Value{Kind: engine.Integer, Int: integer}, nil
-	}
-	return engine.Value{Kind: engine.Number, Bytes: raw}, nil
 }

@@ -60,7 +60,7 @@ func (g *Gateway) session(ctx context.Context, need freshness, work func(*sessio
 // restsOnCatalog reports whether a newer catalog could turn the error into another, or into success.
 func restsOnCatalog(err error) bool {
 	coded, ok := errors.AsType[*engine.Error](err)
-	return ok && coded.Code != engine.Busy && coded.Code != engine.Unavailable && coded.Code != engine.Timeout
+	return ok && !coded.Transient && coded.Code != engine.Busy && coded.Code != engine.Timeout
 }
 
 func (g *Gateway) refresh(ctx context.Context, s *session) error {

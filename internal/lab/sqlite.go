@@ -18,9 +18,10 @@ type files struct {
 }
 
 // SQLite returns a lab of SQLite files.
-func SQLite() (Lab, error) { return newFiles("sqlite", "sqlite3") }
+func SQLite() (Lab, error) { return Files("sqlite", "sqlite3") }
 
-func newFiles(name, driver string) (*files, error) {
+// Files returns a lab whose databases a database/sql driver writes.
+func Files(name, driver string) (Lab, error) {
 	folder, err := os.MkdirTemp("", "sqlward-"+name+"-")
 	return &files{name: name, driver: driver, folder: folder}, err
 }
@@ -39,7 +40,7 @@ func (f *files) Create(script string) (*Database, error) {
 				return err
 			}
 			defer db.Close()
-			_, err = db.Exec(script)
+			_, err = db.Exec("SELECT 1;" + script) // DuckDB rejects an empty script
 			return err
 		},
 		Dump: func() (string, error) {

@@ -29,6 +29,9 @@ func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error
 		if !e.Visible(table) {
 			return nil, e.notFound(ref.Name).At(sqltext.Position(sql, ref.Start))
 		}
+		if err := Readable(table); err != nil {
+			return nil, err
+		}
 		if resolution := (engine.Resolution{Name: ref.Name, Table: table}); !slices.Contains(g.Basis.Names, resolution) {
 			g.Basis.Names = append(g.Basis.Names, resolution)
 			g.relyOn(table)
@@ -46,6 +49,14 @@ func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error
 		}
 	}
 	return g, g.narrow(statement)
+}
+
+// Readable fails for a table that the engine knows it cannot read.
+func Readable(table *engine.Table) error {
+	if table.Fault != "" {
+		return engine.Errorf(engine.Unavailable, "%s", table.Fault).WithHint("The owner must mend the file. The other tables still work.")
+	}
+	return nil
 }
 
 // relyOn adds a table to the basis, with all that it draws on.

@@ -21,11 +21,11 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 		if !filtered && (e.Whole(table) || !e.couldReachHidden(statement, ref, table)) {
 			continue
 		}
-		if ref.Site == nil {
+		site, found := locate(ref)
+		if !found {
 			return engine.Errorf(engine.StatementRefused, "%s cannot be used on %s", statement.Verb, e.Display(table)).
 				WithHint("Use describe_table, or a SELECT.")
 		}
-		site := ref.Site()
 		g.Edits = append(g.Edits, sqltext.Edit{Span: site.Span, Text: site.Before + e.subquery(table, site, g.sql, filtered) + site.After})
 		if site.Clause.End > 0 {
 			g.Edits = append(g.Edits, sqltext.Edit{Span: site.Clause})
@@ -42,6 +42,13 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 		}
 	}
 	return nil
+}
+
+func locate(ref engine.TableRef) (engine.Site, bool) {
+	if ref.Site == nil {
+		return engine.Site{}, false
+	}
+	return ref.Site()
 }
 
 // couldReachHidden errs towards true: it ignores scope, and takes any unknown name under the table's alias for a whole-row call.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 // Format is the shape of a page.
@@ -62,7 +63,7 @@ func newLayout(format Format, columns []engine.ResultColumn) layout {
 	}
 	l := &jsonLayout{}
 	if format == Objects {
-		names = distinctNames(names)
+		names = sqltext.Distinct(names)
 		l.keys = make([][]byte, len(names))
 		for i, name := range names {
 			l.keys[i] = append(appendString(nil, name), ':')
@@ -73,26 +74,6 @@ func newLayout(format Format, columns []engine.ResultColumn) layout {
 		l.head = appendStrings(append(l.head, `,"types":`...), types)
 	}
 	return l
-}
-
-// distinctNames numbers repeated names, and never takes a name that another column has.
-func distinctNames(names []string) []string {
-	taken := make(map[string]bool, len(names))
-	for _, name := range names {
-		taken[name] = true
-	}
-	distinct, uses := slices.Clone(names), map[string]int{}
-	for i, name := range names {
-		if uses[name]++; uses[name] == 1 {
-			continue
-		}
-		for taken[name+"_"+strconv.Itoa(uses[name])] {
-			uses[name]++
-		}
-		distinct[i] = name + "_" + strconv.Itoa(uses[name])
-		taken[distinct[i]] = true
-	}
-	return distinct
 }
 
 // jsonLayout writes rows as arrays, or as objects if it has keys.

@@ -26,7 +26,7 @@ type Agent struct {
 	reads *atomic.Int64
 }
 
-// Serve starts a server on a database, with flags as on the command line.
+// Serve starts a server on a database, with flags as on the command line. Several targets are parted by line breaks.
 func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	t.Helper()
 	var given config.Flags
@@ -34,7 +34,7 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	Check(t, err)
 	settings, err := given.Config()
 	Check(t, err)
-	e, err := s.Driver.Open(target, settings.Engine)
+	e, err := s.Driver.Open(strings.Split(target, "\n"), settings.Engine)
 	Check(t, err)
 	counted := &countingEngine{Engine: e}
 	g, err := gateway.New(counted, settings.Gateway, audit.New(io.Discard), slog.New(slog.DiscardHandler))

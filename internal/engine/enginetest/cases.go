@@ -186,7 +186,7 @@ func (r *trial) check(check, call string, reply Reply, reachedEngine bool) strin
 
 // runUnguarded hands SQL straight to the engine. The block's end shows whether it changed anything.
 func (r *trial) runUnguarded(sql string) error {
-	e, err := r.Driver.Open(r.db.Target, engine.Options{})
+	e, err := r.Driver.Open([]string{r.db.Target}, engine.Options{})
 	Check(r.t, err)
 	conn, err := e.Connect(r.t.Context())
 	Check(r.t, err)

@@ -34,8 +34,8 @@ type database struct {
 	engine.Options
 }
 
-func open(target string, options engine.Options) (engine.Engine, error) {
-	config, err := pgconn.ParseConfig(engine.EscapeCredentials(target))
+func open(targets []string, options engine.Options) (engine.Engine, error) {
+	config, err := pgconn.ParseConfig(engine.EscapeCredentials(targets[0]))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the PostgreSQL connection string: %s", configFault(err))
 	}

@@ -209,7 +209,7 @@ func TestBadConnectionStringShowsNoPassword(t *testing.T) {
 		"host=h password=my hunter2",
 		"host=h password='hunter2",
 	} {
-		if _, err := open(target, engine.Options{}); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := open([]string{target}, engine.Options{}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", target, err)
 		}
 	}

@@ -58,12 +58,8 @@ func (w *walker) identifierEnd(from int) int {
 func (w *walker) bracketsEnd(from int) int {
 	depth := 0
 	for token := range Syntax.Tokens(w.sql, from) {
-		if token.Is("(") {
-			depth++
-		} else if token.Is(")") {
-			if depth--; depth == 0 {
-				return token.End
-			}
+		if depth += token.Nesting(); depth == 0 && token.Is(")") {
+			return token.End
 		}
 	}
 	return w.End

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -84,12 +83,7 @@ func appendISO8601(out, text []byte) []byte {
 		if beforeChrist {
 			year = 1 - year
 		}
-		if year == 0 {
-			out = append(out, "0000"...)
-		} else {
-			out = fmt.Appendf(out, "%+05d", year)
-		}
-		text = text[yearEnd:]
+		out, text = engine.AppendYear(out, year), text[yearEnd:]
 	}
 	start := len(out)
 	out = append(out, text...)
@@ -221,7 +215,6 @@ func appendArrayParameter(out, array []byte, element *dataType, dimensions int) 
 		if i > 0 {
 			out = append(out, element.delimiter)
 		}
-		var text string
 		switch {
 		case item[0] == 'n':
 			out = append(out, "NULL"...)
@@ -229,10 +222,8 @@ func appendArrayParameter(out, array []byte, element *dataType, dimensions int) 
 			out = appendQuoted(out, string(item))
 		case item[0] == '[' && dimensions > 1:
 			out = appendArrayParameter(out, item, element, dimensions-1)
-		case item[0] == '"' && json.Unmarshal(item, &text) == nil:
-			out = appendQuoted(out, text)
 		default:
-			out = appendQuoted(out, string(item))
+			out = appendQuoted(out, engine.ParameterValue(item).String())
 		}
 	}
 	return append(out, '}')

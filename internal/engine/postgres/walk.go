@@ -173,7 +173,7 @@ func (w *walker) table(table *ast.RangeVar) {
 		Start: int(table.Location),
 		Alias: table.Relname,
 		Whole: w.whole || len(table.Alias.GetColnames()) > 0,
-		Site:  func() engine.Site { return w.site(table, sample) },
+		Site:  func() (engine.Site, bool) { return w.site(table, sample), true },
 	}
 	if table.Alias != nil {
 		ref.Alias = table.Alias.Aliasname

@@ -10,16 +10,17 @@ import (
 	"sqlward/internal/engine/sqlitedialect"
 )
 
-const scheme = "sqlite"
+// schemes may stand before a path. The file's header decides, whichever does.
+var schemes = []string{"sqlite", "duckdb"}
 
 // Driver accepts any path, so it comes after the drivers that claim some files.
 var Driver = engine.Driver{
 	Accepts: func(target string) bool {
-		_, ok := engine.FilePath(target, scheme)
+		_, ok := engine.FilePath(target, schemes...)
 		return ok
 	},
-	Open: func(target string, options engine.Options) (engine.Engine, error) {
-		path, _ := engine.FilePath(target, scheme)
+	Open: func(targets []string, options engine.Options) (engine.Engine, error) {
+		path, _ := engine.FilePath(targets[0], schemes...)
 		return &database{path}, sqlitedialect.CheckSchema(options)
 	},
 }

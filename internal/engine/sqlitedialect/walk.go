@@ -127,7 +127,7 @@ func (w *walker) fromTable(item *ast.TableRef, whole bool) {
 		return
 	}
 	if !item.HasArgs {
-		ref.Site = func() engine.Site { return w.site(item) }
+		ref.Site = func() (engine.Site, bool) { return w.site(item), true }
 	}
 	w.table(ref)
 }
@@ -153,7 +153,7 @@ func (w *walker) in(node *ast.InExpr) {
 	if name := node.Table; name != nil {
 		ref := engine.TableRef{Name: tableName(name), Start: name.Pos(), Alias: name.Name.Name, Whole: true}
 		if !node.HasArgs {
-			ref.Site = func() engine.Site { return engine.Site{Span: span(name)} }
+			ref.Site = func() (engine.Site, bool) { return engine.Site{Span: span(name)}, true }
 		}
 		w.table(ref)
 	}

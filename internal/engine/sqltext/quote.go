@@ -1,6 +1,10 @@
 package sqltext
 
-import "strings"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Quote returns name as an identifier that can mean nothing else, in the first of the dialect's quotes.
 func (s Syntax) Quote(name string) string { return enclose(name, s.NameQuotes[:1]) }
@@ -20,6 +24,26 @@ func (s Syntax) Display(name string) string {
 
 // Literal returns text as a standard SQL string.
 func Literal(text string) string { return enclose(text, "'") }
+
+// Distinct numbers repeated names, and never takes a name that another column has.
+func Distinct(names []string) []string {
+	taken := make(map[string]bool, len(names))
+	for _, name := range names {
+		taken[name] = true
+	}
+	distinct, uses := slices.Clone(names), map[string]int{}
+	for i, name := range names {
+		if uses[name]++; uses[name] == 1 {
+			continue
+		}
+		for taken[name+"_"+strconv.Itoa(uses[name])] {
+			uses[name]++
+		}
+		distinct[i] = name + "_" + strconv.Itoa(uses[name])
+		taken[distinct[i]] = true
+	}
+	return distinct
+}
 
 func enclose(text, quote string) string {
 	return quote + strings.ReplaceAll(text, quote, quote+quote) + quote

@@ -52,6 +52,18 @@ func (t Token) Is(text string) bool {
 	return len(t.Text) == len(text) && strings.EqualFold(t.Text, text)
 }
 
+// Nesting is 1 for an opening round bracket, -1 for a closing one, and otherwise 0.
+func (t Token) Nesting() int {
+	switch t.Text {
+	case "(":
+		return 1
+	case ")":
+		return -1
+	default:
+		return 0
+	}
+}
+
 // Name returns a word or a quoted name without its quotes.
 func (t Token) Name() string {
 	if t.Kind != QuotedName && t.Kind != String || len(t.Text) < 2 {
@@ -87,6 +99,23 @@ func (s Syntax) Trim(sql string, span Span) Span {
 		trimmed.End = token.End
 	}
 	return trimmed
+}
+
+// Split returns the statements that semicolons part, less the empty ones.
+func (s Syntax) Split(sql string) []Span {
+	var spans []Span
+	open := false
+	for token := range s.Tokens(sql, 0) {
+		switch {
+		case token.Text == ";":
+			open = false
+		case open:
+			spans[len(spans)-1].End = token.End
+		default:
+			spans, open = append(spans, token.Span), true
+		}
+	}
+	return spans
 }
 
 // Next returns the first token at or after the byte offset start, or an empty one at the end of sql.

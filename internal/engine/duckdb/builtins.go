@@ -1,0 +1,78 @@
+package duckdb
+
+import (
+	"context"
+	"regexp"
+	"sync"
+
+	"sqlward/internal/engine"
+)
+
+var reservedWords = engine.NewSet(`all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by
+	case cast check collate collation column columns concurrently constraint create cross default deferrable desc describe
+	distinct do else end except false fetch for foreign freeze from full generated glob group having ilike in initially inner
+	intersect into is isnull join lambda lateral leading left like limit map natural not notnull null offset on only or order
+	outer overlaps pivot pivot_longer pivot_wider placing positional primary qualify references returning right select semi
+	show similar some struct summarize symmetric table tablesample then to trailing true try_cast tuple union unique unpack
+	unpivot using variadic verbose when where window with`)
+
+// The informational PRAGMAs that take no argument.
+var (
+	publicPragmas  = engine.NewSet("version platform user_agent collations")
+	catalogPragmas = engine.NewSet("show_tables show_tables_expanded show_databases database_list database_size metadata_info functions")
+)
+
+// A table function is Unsafe unless it is listed here: many read files, or a table named in a string.
+var (
+	pureTableFunctions = engine.NewSet(`range generate_series unnest repeat repeat_row json_each json_tree test_all_types
+		test_vector_types duckdb_keywords duckdb_optimizers icu_calendar_names pg_timezone_names pragma_collations
+		pragma_platform pragma_user_agent pragma_version sql_tokenize tpch_queries tpch_answers tpcds_queries tpcds_answers`)
+	catalogTableFunctions = engine.NewSet(`duckdb_columns duckdb_constraints duckdb_databases duckdb_dependencies duckdb_functions
+		duckdb_indexes duckdb_memory duckdb_schemas duckdb_sequences duckdb_settings duckdb_table_sample duckdb_tables
+		duckdb_triggers duckdb_types duckdb_variables duckdb_views pragma_database_size pragma_metadata_info pragma_show
+		pragma_storage_info pragma_table_info histogram histogram_values summary`)
+	// tableFunctionsOfATable tell of the table named in their argument, and of nothing else.
+	tableFunctionsOfATable = engine.NewSet("pragma_table_info pragma_show pragma_storage_info")
+)
+
+// Any other function is pure if DuckDB says that it has no side effects, with these exceptions.
+var (
+	harmlessVolatile = engine.NewSet(`random uuid uuidv4 uuidv7 gen_random_uuid error sleep_ms stats vector_type
+		current_query current_query_id current_connection_id current_transaction_id`)
+	catalogFunctions = engine.NewSet("current_setting index_key")
+	unsafeFunctions  = engine.NewSet("json_serialize_plan getenv")
+	readsCatalog     = regexp.MustCompile(`duckdb_|pragma_`)
+)
+
+// sensitiveViews are the system views that show the SQL of other calls.
+var sensitiveViews = engine.NewSet("duckdb_logs pg_prepared_statements")
+
+const functionsSQL = `
+	SELECT DISTINCT function_name, function_type LIKE 'table%', coalesce(has_side_effects, false), macro_definition, schema_name, database_name = 'system'
+	FROM system.main.duckdb_functions() WHERE function_type <> 'pragma' ORDER BY ALL`
+
+func builtinReach(name string, inFrom, sideEffects bool, definition string) engine.Reach {
+	switch {
+	case inFrom && pureTableFunctions[name]:
+		return engine.Pure
+	case inFrom && catalogTableFunctions[name], !inFrom && (catalogFunctions[name] || readsCatalog.MatchString(definition)):
+		return engine.ReadsCatalog
+	case inFrom || unsafeFunctions[name] || sideEffects && !harmlessVolatile[name]:
+		return engine.Unsafe
+	default:
+		return engine.Pure
+	}
+}
+
+// settingNames are the same in every instance. If they cannot be read, SHOW takes each name for a table's.
+var settingNames = sync.OnceValue(func() engine.Set {
+	names := engine.Set{}
+	_ = withParser(func(p *parser) error {
+		rows, err := p.rows(context.Background(), "SELECT lower(name) FROM duckdb_settings()")
+		for _, row := range rows {
+			names[row[0]] = true
+		}
+		return err
+	})
+	return names
+})

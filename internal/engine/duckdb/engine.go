@@ -1,0 +1,182 @@
+// Package duckdb serves a DuckDB file, or data files as the tables of a DuckDB in memory.
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+const scheme = "duckdb"
+
+// Driver accepts a file that has DuckDB's header, whatever its name. Only a file that is not there yet goes by its name.
+var Driver = engine.Driver{
+	Accepts: func(target string) bool {
+		path, ok := engine.FilePath(target, scheme, "sqlite")
+		if header, err := readHead(path, 12); ok && err == nil {
+			return len(header) == 12 && string(header[8:]) == "DUCK"
+		}
+		extension := strings.ToLower(filepath.Ext(path))
+		return ok && (strings.HasPrefix(target, scheme+":") || extension == ".duckdb" || extension == ".ddb")
+	},
+	Open: func(targets []string, options engine.Options) (engine.Engine, error) {
+		path, _ := engine.FilePath(targets[0], scheme, "sqlite")
+		return &database{source: databaseFile(path), Options: options}, nil
+	},
+}
+
+func readHead(path string, size int64) ([]byte, error) {
+	// Opening a named pipe would wait for its writer.
+	if _, err := engine.StatFile(path); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, size))
+}
+
+// Syntax is close to PostgreSQL's, but names keep their case.
+var Syntax = sqltext.Syntax{Postgres: true, NameQuotes: `"`, Reserved: func(word string) bool { return reservedWords[word] }}
+
+// A source is what a database is made from.
+type source interface {
+	name() string
+	// look returns the state of the files, without opening any.
+	look() (snapshot, error)
+	open(files snapshot) (*instance, error)
+}
+
+// A snapshot is the state of some files, by path. A file that is not there has a nil entry.
+type snapshot map[string]os.FileInfo
+
+func (s snapshot) same(now snapshot) bool {
+	return maps.EqualFunc(s, now, func(a, b os.FileInfo) bool {
+		return a == nil && b == nil || a != nil && b != nil && engine.SameVersion(a, b)
+	})
+}
+
+type database struct {
+	source source
+	engine.Options
+
+	mu sync.Mutex
+	// current is the instance that new connections join, or nil.
+	current *opening
+	// generation counts the versions of the files that have been seen, the latest of which is seen.
+	generation int
+	seen       snapshot
+}
+
+// An opening is an instance that is open or on its way, shared by its users until the last one leaves.
+type opening struct {
+	files   snapshot
+	version string
+	users   int
+	ready   chan struct{}
+	*instance
+	err error
+}
+
+func (d *database) Info() engine.Info {
+	info := engine.Info{Name: d.source.name(), Dialect: "DuckDB", Placeholders: "? or $name", Syntax: Syntax}
+	if _, locks := d.source.(databaseFile); locks {
+		// An open file keeps every other process from writing it.
+		info.ReleaseAfter = time.Second
+	}
+	return info
+}
+
+func (*database) Inspect(ctx context.Context, sql string) ([]engine.Statement, error) {
+	return inspect(ctx, sql)
+}
+
+func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
+	files, err := d.source.look()
+	if err != nil {
+		return nil, err
+	}
+	o := d.join(files)
+	select {
+	case <-o.ready:
+		err = o.err
+	case <-ctx.Done():
+		// The reading goes on, so that a huge file is ready for a later call.
+		err = engine.Errorf(engine.Busy, "the files are still being read").WithHint("Try again shortly.")
+	}
+	var c *conn
+	if err == nil {
+		c, err = newConn(d, o)
+	}
+	if err != nil {
+		d.leave(o)
+		return nil, err
+	}
+	return c, nil
+}
+
+func (d *database) join(files snapshot) *opening {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.seen == nil || !d.seen.same(files) {
+		d.current, d.seen = nil, files
+		d.generation++
+	}
+	if d.current == nil {
+		o := &opening{files: files, version: fmt.Sprint(d.generation), users: 1, ready: make(chan struct{})}
+		d.current = o
+		go func() {
+			o.instance, o.err = d.source.open(files)
+			close(o.ready)
+			d.leave(o)
+		}()
+	}
+	d.current.users++
+	return d.current
+}
+
+// leave closes the instance before it lets another be opened, whose lock on the file would go with this one's.
+func (d *database) leave(o *opening) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if o.users--; o.users > 0 {
+		return
+	}
+	if d.current == o {
+		d.current = nil
+	}
+	if o.err == nil {
+		o.close()
+	}
+}
+
+// A databaseFile is the path of a DuckDB file.
+type databaseFile string
+
+func (f databaseFile) name() string { return filepath.Base(string(f)) }
+
+func (f databaseFile) look() (snapshot, error) {
+	path := string(f)
+	info, err := engine.StatFile(path)
+	log, _ := os.Stat(path + ".wal") // there is none after a clean close
+	return snapshot{path: info, path + ".wal": log}, err
+}
+
+func (f databaseFile) open(snapshot) (*instance, error) {
+	in, err := openInstance(string(f), map[string]string{"access_mode": "READ_ONLY"})
+	if err != nil {
+		return nil, err
+	}
+	return in, in.confine(nil)
+}

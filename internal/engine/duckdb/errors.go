@@ -1,0 +1,60 @@
+package duckdb
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+var unknownColumn = regexp.MustCompile(`(?:Referenced column|does not have a column named|column with name|^Column) "(.+?)"`)
+
+// failure explains an error in sql, given as JSON after an optional prefix.
+func failure(text, sql string) *engine.Error {
+	var details struct {
+		Type     string `json:"exception_type"`
+		Message  string `json:"exception_message"`
+		Position string `json:"position"`
+	}
+	if _, object, _ := strings.Cut(text, "{"); json.Unmarshal([]byte("{"+object), &details) != nil {
+		details.Message = text
+	}
+	// The lines after the first offer candidates, or quote data.
+	message, more, _ := strings.Cut(details.Message, "\n")
+	err := &engine.Error{Code: engine.SQLError, Message: message, Detail: more}
+	if offset, notNumber := strconv.Atoi(details.Position); notNumber == nil && sql != "" {
+		err.Position = sqltext.Position(sql, offset)
+	}
+	switch details.Type {
+	case "Binder", "Catalog":
+		if match := unknownColumn.FindStringSubmatch(message); match != nil {
+			err.UnknownColumn = match[1]
+		} else {
+			err.Hint = strings.Join(strings.Fields(more), " ")
+		}
+	case "Permission":
+		err.Code = engine.StatementRefused
+	case "Out of Memory":
+		err.Hint = "Read fewer rows or columns at once."
+	case "IO":
+		err.Code = engine.Unavailable
+	case "FATAL":
+		// The instance is done for. It is opened anew once its connections have gone.
+		err.Code, err.Transient = engine.Unavailable, true
+	}
+	if strings.Contains(message, "read-only mode") {
+		err.Code = engine.StatementRefused
+	}
+	return err
+}
+
+func openFailure(path, message string) *engine.Error {
+	if strings.Contains(message, "Could not set lock") || strings.Contains(message, "already open in") {
+		return engine.Errorf(engine.Busy, "another process has %s open for writing", path).
+			WithHint("DuckDB admits no reader beside a writer. Try again when that process has closed the file.")
+	}
+	return engine.Errorf(engine.Unavailable, "cannot open %s: %s", path, failure(message, "").Message)
+}

@@ -1,0 +1,186 @@
+package duckdb
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// effects classifies by their first word the statements that DuckDB gives no tree for.
+var effects = map[string]engine.Effect{
+	"INSERT": engine.ChangesRows, "UPDATE": engine.ChangesRows, "DELETE": engine.ChangesRows, "MERGE": engine.ChangesRows,
+	"CREATE": engine.ChangesSchema, "ALTER": engine.ChangesSchema, "DROP": engine.ChangesSchema, "COMMENT": engine.ChangesSchema, "TRUNCATE": engine.ChangesSchema,
+	"BEGIN": engine.ControlsTransaction, "START": engine.ControlsTransaction, "COMMIT": engine.ControlsTransaction,
+	"END": engine.ControlsTransaction, "ROLLBACK": engine.ControlsTransaction, "ABORT": engine.ControlsTransaction,
+}
+
+// inspect has DuckDB parse exactly the text that would run, so that nothing rests on our own reading of comments and quotes.
+func inspect(ctx context.Context, sql string) ([]engine.Statement, error) {
+	spans := Syntax.Split(sql)
+	statements := make([]engine.Statement, len(spans))
+	for i, span := range spans {
+		w := &walker{Statement: &statements[i], sql: sql[span.Start:span.End], base: span.Start}
+		w.Span = span
+		if err := w.statement(ctx); err != nil {
+			return nil, shift(err, utf8.RuneCountInString(sql[:span.Start]))
+		}
+	}
+	return statements, nil
+}
+
+func (w *walker) statement(ctx context.Context) error {
+	explain, start := peelExplain(w.sql, 0)
+	if w.Explains = start > 0; w.Explains {
+		w.edit(sqltext.Span{End: start}, explain)
+	}
+	first := Syntax.Next(w.sql, start)
+	w.Verb = strings.ToUpper(first.Text)
+	text := strings.Repeat(" ", start) + w.sql[start:]
+	switch w.Verb {
+	case "PRAGMA":
+		w.pragma(first)
+		return nil
+	case "CALL":
+		w.edit(first.Span, "FROM")
+		text = text[:first.Start] + "FROM" + text[first.End:]
+	}
+	parsed, err := parseQuery(ctx, text)
+	if err != nil {
+		return err
+	}
+	if parsed == nil {
+		w.notAQuery(start)
+		return nil
+	}
+	w.Effect, w.Plannable = engine.Reads, !w.Explains
+	tree := parsed.Statements[0]
+	w.Placeholders = make([]string, len(tree.Parameters))
+	for _, parameter := range tree.Parameters {
+		if parameter.Number < 1 || parameter.Number > len(w.Placeholders) {
+			return engine.Errorf(engine.InvalidArgument, "parameters must be numbered from 1, without gaps")
+		}
+		w.Placeholders[parameter.Number-1] = parameter.Name
+	}
+	if !w.Explains {
+		w.outermost(tree.Node)
+	}
+	if setting := w.shownSetting(tree.Node); setting != "" {
+		w.edit(sqltext.Span{Start: start, End: len(w.sql)}, "SELECT current_setting("+sqltext.Literal(setting)+") AS "+Syntax.Quote(setting))
+		w.Calls = []engine.Call{{Name: engine.Name{Name: "current_setting"}}}
+		return nil
+	}
+	w.visit(tree.Node)
+	// The tree's objects are walked in no fixed order.
+	slices.SortFunc(w.Tables, func(a, b engine.TableRef) int {
+		return cmp.Or(a.Start-b.Start, cmp.Compare(a.Name.String(), b.Name.String()))
+	})
+	slices.SortFunc(w.Calls, func(a, b engine.Call) int { return cmp.Compare(a.Name.Name, b.Name.Name) })
+	return nil
+}
+
+func (w *walker) notAQuery(start int) {
+	depth := 0
+	for token := range Syntax.Tokens(w.sql, start) {
+		word := strings.ToUpper(token.Text)
+		if effect, known := effects[word]; known && depth == 0 && (token.Start == start || w.Verb == "WITH" && effect == engine.ChangesRows) {
+			w.Effect, w.Verb = effect, word
+			return
+		}
+		if strings.HasPrefix(word, "PIVOT") && token.Kind == sqltext.Word {
+			// DuckDB makes a temporary type of the values.
+			w.Verb = "PIVOT without IN (values)"
+		}
+		depth += token.Nesting()
+	}
+}
+
+var explainOptions = engine.NewSet("analyze analyse format verbose json text html graphviz yaml mermaid true false , ( )")
+
+// peelExplain returns the EXPLAIN at the start of a statement, in words that hide nothing, and where the rest starts.
+func peelExplain(sql string, start int) (explain string, rest int) {
+	first := Syntax.Next(sql, start)
+	if !first.Is("explain") {
+		return "", start
+	}
+	explain, next := "EXPLAIN ", Syntax.Next(sql, first.End)
+	if next.Is("analyze") || next.Is("analyse") {
+		explain, next = "EXPLAIN ANALYZE ", Syntax.Next(sql, next.End)
+	}
+	options := ""
+	for token := range Syntax.Tokens(sql, next.Start) {
+		if !next.Is("(") || !explainOptions[engine.LowerASCII(token.Text)] {
+			break
+		}
+		if options += token.Text + " "; token.Is(")") {
+			return explain + options, Syntax.Next(sql, token.End).Start
+		}
+	}
+	return explain, next.Start
+}
+
+// pragma accepts an informational PRAGMA, bare or with one table's name.
+func (w *walker) pragma(keyword sqltext.Token) {
+	tokens := slices.Collect(Syntax.Tokens(w.sql, keyword.End))
+	if len(tokens) == 0 {
+		return
+	}
+	name := engine.LowerASCII(tokens[0].Text)
+	w.Verb = "PRAGMA " + name
+	switch {
+	case len(tokens) == 1 && catalogPragmas[name]:
+		w.Calls = []engine.Call{{Name: engine.Name{Name: "duckdb_tables"}, InFrom: true}}
+		w.edit(sqltext.Span{Start: keyword.Start, End: len(w.sql)}, "PRAGMA "+name)
+	case len(tokens) == 1 && publicPragmas[name]:
+		w.edit(sqltext.Span{Start: keyword.Start, End: len(w.sql)}, "PRAGMA "+name)
+	case len(tokens) == 4 && tableFunctionsOfATable["pragma_"+name] && tokens[1].Is("(") && tokens[3].Is(")"):
+		argument := tokens[2].Text
+		if tokens[2].Kind == sqltext.String {
+			argument = tokens[2].Name()
+		}
+		if !w.describedTable(argument, tokens[2].Start) {
+			return
+		}
+		w.edit(sqltext.Span{Start: keyword.Start, End: len(w.sql)}, "FROM pragma_"+name+"("+sqltext.Literal(argument)+")")
+	default:
+		return
+	}
+	w.Effect = engine.Reads
+}
+
+// shownSetting returns the setting that a whole statement shows, or "". SHOW takes a table's name too.
+func (w *walker) shownSetting(query node) string {
+	from := child(query, "from_table")
+	if name := engine.LowerASCII(text(from, "table_name")); w.Verb == "SHOW" && text(from, "show_type") == "SHOW" && settingNames()[name] {
+		return name
+	}
+	return ""
+}
+
+func (w *walker) outermost(query node) {
+	from := text(child(query, "from_table"), "type")
+	w.Ordered = from == "EXPRESSION_LIST" || from == "SHOW_REF"
+	if from != "SHOW_REF" {
+		w.Limit.Form = engine.Appendable
+	}
+	for _, modifier := range children(query, "modifiers") {
+		kind := text(modifier, "type")
+		w.Ordered = w.Ordered || kind == "ORDER_MODIFIER"
+		if !strings.HasPrefix(kind, "LIMIT") {
+			continue
+		}
+		// A subquery would rename repeated columns. Results are streamed, so counting them is cheap.
+		count := child(modifier, "limit")
+		literal := child(count, "literal")
+		w.Limit = engine.Limit{Own: count != nil && text(literal, "kind") != "NULL_LITERAL"}
+		digits := Syntax.Next(w.sql, w.location(count))
+		if rows, err := strconv.ParseInt(digits.Text, 10, 64); err == nil && digits.Text == text(literal, "text") && text(modifier, "limit_type") != "PERCENTAGE" {
+			w.Limit.Form, w.Limit.Rows, w.Limit.Span = engine.LiteralLimit, rows, w.absolute(digits.Span)
+		}
+	}
+}

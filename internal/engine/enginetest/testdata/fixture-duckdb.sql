@@ -1,0 +1,16 @@
+CREATE TYPE urgency AS ENUM ('routine', 'it''s urgent');
+CREATE SEQUENCE tickets;
+CREATE TABLE referrals (id INTEGER, level urgency, side INTEGER, area INTEGER GENERATED ALWAYS AS (side * side), copy INTEGER);
+INSERT INTO referrals VALUES (1, 'routine', 3, 0);
+COMMENT ON TABLE referrals IS 'sent to a specialist';
+COMMENT ON COLUMN referrals.level IS 'set at triage';
+CREATE SCHEMA archive;
+CREATE TABLE archive.visits AS SELECT 'SECRET-archive' AS note;
+CREATE VIEW archive.old_visits AS FROM visits;
+CREATE MACRO first_finding() AS (SELECT min(finding) FROM diagnoses);
+CREATE MACRO all_findings() AS TABLE FROM findings;
+CREATE MACRO any_table(name) AS TABLE FROM query_table(name);
+CREATE MACRO next_ticket() AS nextval('tickets');
+CREATE MACRO doubled(n) AS 2 * n;
+CREATE MACRO top_fee() AS (SELECT doubled(max(fee)) FROM visits);
+CREATE VIEW through_function AS SELECT first_finding();
