@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -9,14 +10,27 @@ import (
 	"sqlward/internal/lab"
 )
 
-// A client drives one running contender, doing as little as it can so that the server is what is timed.
+// A link carries calls to a contender, doing as little as it can so that the contender is what is timed.
+type link interface {
+	send(id int, tool string, arguments map[string]string) error
+	// receive returns the next reply, which is valid until the next call.
+	receive() (id int, reply []byte, err error)
+	close()
+}
+
+// A client drives one running contender.
 type client struct {
 	contender
-	session *lab.Session
-	calls   int
+	setting
+	link
+	calls int
 }
 
 func (c contender) start(s setting) (*client, error) {
+	if c.command == nil {
+		db, err := sql.Open("duckdb", s.target+"?access_mode=read_only")
+		return &client{contender: c, setting: s, link: &bareLink{db: db}}, err
+	}
 	command := c.command(s)
 	command.Dir = s.folder
 	session, err := lab.Start(command)
@@ -24,53 +38,90 @@ func (c contender) start(s setting) (*client, error) {
 		return nil, err
 	}
 	_, err = session.Initialize("2025-06-18")
-	return &client{contender: c, session: session}, err
+	return &client{contender: c, setting: s, link: stdioLink{session}}, err
 }
 
-func (c *client) close() {
-	_ = c.session.Command.Process.Kill()
-	_ = c.session.Close()
-}
-
-// time works for about the given time, and returns the milliseconds per call.
-func (c *client) time(w workload, slice time.Duration) (float64, error) {
+// repeat makes calls for about the given time, at least one, and returns the milliseconds per call.
+func (c *client) repeat(w calls, slice time.Duration) (float64, error) {
 	started, sent, answered := time.Now(), 0, 0
 	for {
-		for sent-answered < w.inFlight && time.Since(started) < slice {
+		for sent-answered < w.inFlight && (sent == 0 || time.Since(started) < slice) {
 			c.calls++
 			sent++
-			if err := c.session.Send(lab.ToolCall(c.calls, c.tool, map[string]string{c.argument: w.sql(c.calls)})); err != nil {
+			tool, arguments := w.request(c.contender, c.calls)
+			if err := c.send(c.calls, tool, arguments); err != nil {
 				return 0, err
 			}
 		}
 		if answered == sent {
 			return time.Since(started).Seconds() * 1000 / float64(sent), nil
 		}
-		reply, err := c.session.Receive()
+		call, reply, err := c.receive()
 		if err != nil {
 			return 0, err
 		}
-		call, err := replyID(reply)
-		if err == nil {
-			err = w.check(call, reply)
-		}
-		if err != nil {
-			return 0, err
+		if !w.right(call, reply) {
+			return 0, fmt.Errorf("wrong reply: %.300s", reply)
 		}
 		answered++
 	}
 }
 
+type stdioLink struct {
+	*lab.Session
+}
+
+func (l stdioLink) send(id int, tool string, arguments map[string]string) error {
+	return l.Send(lab.ToolCall(id, tool, arguments))
+}
+
 // Within a reply's text, the quotes of a column called id are escaped.
 var idMember = regexp.MustCompile(`"id":(\d+)`)
 
-// replyID looks only at the two ends of a reply.
-func replyID(reply []byte) (int, error) {
+// receive looks for the ID only at the two ends of a reply.
+func (l stdioLink) receive() (int, []byte, error) {
 	const edge = 48
+	reply, err := l.Receive()
+	if err != nil {
+		return 0, nil, err
+	}
 	for _, end := range [][]byte{reply[:min(edge, len(reply))], reply[max(len(reply)-edge, 0):]} {
 		if match := idMember.FindSubmatch(end); match != nil {
-			return strconv.Atoi(string(match[1]))
+			id, err := strconv.Atoi(string(match[1]))
+			return id, reply, err
 		}
 	}
-	return 0, fmt.Errorf("no ID in %.300s", reply)
+	return 0, nil, fmt.Errorf("no ID in %.300s", reply)
 }
+
+func (l stdioLink) close() {
+	_ = l.Command.Process.Kill()
+	_ = l.Close()
+}
+
+// An answer is a reply that is waiting to be received.
+type answer struct {
+	id    int
+	reply []byte
+	err   error
+}
+
+// A bareLink runs each query as it is sent.
+type bareLink struct {
+	db      *sql.DB
+	answers []answer
+}
+
+func (l *bareLink) send(id int, _ string, arguments map[string]string) error {
+	reply, err := queryBare(l.db, arguments[bareDriver.argument])
+	l.answers = append(l.answers, answer{id, reply, err})
+	return nil
+}
+
+func (l *bareLink) receive() (int, []byte, error) {
+	next := l.answers[0]
+	l.answers = l.answers[1:]
+	return next.id, next.reply, next.err
+}
+
+func (l *bareLink) close() { _ = l.db.Close() }

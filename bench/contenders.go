@@ -1,14 +1,16 @@
 package main
 
 import (
+	"database/sql"
+	"encoding/json"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"sqlward/internal/lab"
+	"sqlward/internal/lab/ducklab"
 )
 
 // An engine is one table of the report. Its first contender is sqlward.
@@ -21,12 +23,18 @@ type engine struct {
 var engines = []engine{
 	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}},
 	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}},
+	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
+	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}},
+	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}},
 }
 
 // A contender is a server, and the way to hand it SQL.
 type contender struct {
 	name, tool, argument string
-	command              func(setting) *exec.Cmd
+	// mostRows, if set, is the most that it shows of a result.
+	mostRows int
+	// command is nil for the bare driver.
+	command func(setting) *exec.Cmd
 }
 
 // A setting is where a contender runs.
@@ -36,11 +44,11 @@ type setting struct {
 }
 
 // sqlward has its guards and audit log on. Only the byte budget is raised, to let 10,000 rows through.
-var sqlward = contender{"sqlward", "query", "query", func(s setting) *exec.Cmd {
+var sqlward = contender{name: "sqlward", tool: "query", argument: "query", command: func(s setting) *exec.Cmd {
 	return exec.Command(s.binary, "--allow-all", "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl"), s.target)
 }}
 
-var dbhub = contender{"DBHub", "execute_sql", "sql", func(s setting) *exec.Cmd {
+var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", command: func(s setting) *exec.Cmd {
 	dsn := s.target
 	if filepath.IsAbs(dsn) {
 		dsn = "sqlite://" + dsn
@@ -49,8 +57,7 @@ var dbhub = contender{"DBHub", "execute_sql", "sql", func(s setting) *exec.Cmd {
 }}
 
 // toolbox runs without its Node launcher, which would only slow its start.
-var toolbox = contender{"Toolbox", "execute_sql", "sql", func(s setting) *exec.Cmd {
-	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", command: func(s setting) *exec.Cmd {
 	kind, variables := "sqlite", []string{"SQLITE_DATABASE=" + s.target}
 	if server, err := url.Parse(s.target); err == nil && server.Host != "" {
 		kind, variables = server.Scheme, nil
@@ -60,8 +67,39 @@ var toolbox = contender{"Toolbox", "execute_sql", "sql", func(s setting) *exec.C
 			variables = append(variables, strings.ToUpper(kind)+"_"+name+"="+value)
 		}
 	}
-	command := exec.Command(filepath.Join(s.peers, "@toolbox-sdk", "server-"+platform, "bin", "toolbox"),
-		"--prebuilt", kind, "--stdio", "--disable-version-check")
+	command := exec.Command(lab.NPMBinary(s.peers, "@toolbox-sdk/server-*/bin/toolbox"), "--prebuilt", kind, "--stdio", "--disable-version-check")
 	command.Env = append(os.Environ(), variables...)
 	return command
 }}
+
+var mcpLibSQL = contender{name: "mcp-libsql", tool: "read-query", argument: "query", mostRows: 100, command: func(s setting) *exec.Cmd {
+	return exec.Command("node", filepath.Join(s.peers, ".bin", "mcp-libsql"), "--url", s.target, "--log-mode", "none")
+}}
+
+// bareDriver is no server: it shows what the query alone costs.
+var bareDriver = contender{name: "bare driver"}
+
+// queryBare reads a result through database/sql, and encodes it as JSON.
+func queryBare(db *sql.DB, query string) ([]byte, error) {
+	rows, err := db.Query(query)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, _ := rows.Columns()
+	var result [][]any
+	for rows.Next() {
+		values, places := make([]any, len(columns)), make([]any, len(columns))
+		for i := range values {
+			places[i] = &values[i]
+		}
+		if err := rows.Scan(places...); err != nil {
+			return nil, err
+		}
+		result = append(result, values)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return json.Marshal(result)
+}

@@ -55,7 +55,9 @@ func exitOn(err error, doing string) {
 
 // measure prints one engine's table.
 func (e engine) measure(o options) error {
-	works := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !o.only.MatchString(e.name + ": " + w.name) })
+	works := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
+		return !o.only.MatchString(e.name+": "+w.name) || slices.ContainsFunc(e.contenders, func(c contender) bool { return !w.suits(c) })
+	})
 	if len(works) == 0 {
 		return nil
 	}
@@ -75,7 +77,7 @@ func (e engine) measure(o options) error {
 	defer os.RemoveAll(folder)
 
 	var clients []*client
-	names := []string{e.name + ", ms per call"}
+	names := []string{e.name + ", ms"}
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
@@ -120,12 +122,12 @@ func (w workload) compare(clients []*client, o options) ([]float64, error) {
 			if round == 0 {
 				slice *= 3
 			}
-			ms, err := clients[i].time(w, slice)
+			figure, err := w.sample(clients[i], slice)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", clients[i].name, err)
 			}
 			if round > 0 {
-				samples[i] = append(samples[i], ms)
+				samples[i] = append(samples[i], figure)
 			}
 		}
 	}

@@ -3,6 +3,9 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"time"
+
+	"sqlward/internal/lab"
 )
 
 const itemCount = 300_000
@@ -22,34 +25,83 @@ ANALYZE`
 
 // A workload is one line of the table.
 type workload struct {
-	name     string
-	rows     int
-	inFlight int
+	name string
+	// suits tells whether a contender can do the work at all.
+	suits func(contender) bool
+	// sample takes one figure, in about the given time.
+	sample func(c *client, slice time.Duration) (float64, error)
 }
 
 var workloads = []workload{
-	{"1 row", 1, 1},
-	{"1 row, 16 in flight", 1, 16},
-	{"100 rows", 100, 1},
-	{"10,000 rows", 10_000, 1},
+	reading("1 row", 1),
+	{"1 row, 16 in flight", isServer, rowsOf(1, 16).sample},
+	reading("100 rows", 100),
+	reading("10,000 rows", 10_000),
+	{"start to first result", isServer, startUp},
+	{"idle memory, MB", isServer, idleMemory},
 }
 
-// first spreads the calls over the table, so that no two in a run have the same SQL.
-func (w workload) first(call int) int { return call * 7919 % (itemCount - w.rows) }
+func isServer(c contender) bool { return c.command != nil }
 
-func (w workload) sql(call int) string {
-	if w.rows == 1 {
-		return fmt.Sprintf("SELECT * FROM items WHERE id = %d", w.first(call))
+func reading(name string, rows int) workload {
+	return workload{name, func(c contender) bool { return c.mostRows == 0 || rows <= c.mostRows }, rowsOf(rows, 1).sample}
+}
+
+// calls is a kind of call to repeat.
+type calls struct {
+	inFlight int
+	request  func(c contender, call int) (tool string, arguments map[string]string)
+	right    func(call int, reply []byte) bool
+}
+
+func (w calls) sample(c *client, slice time.Duration) (float64, error) { return c.repeat(w, slice) }
+
+// querying makes calls that hand a contender SQL.
+func querying(sql func(call int) string) func(contender, int) (string, map[string]string) {
+	return func(c contender, call int) (string, map[string]string) {
+		return c.tool, map[string]string{c.argument: sql(call)}
 	}
-	return fmt.Sprintf("SELECT * FROM items WHERE id >= %d ORDER BY id LIMIT %d", w.first(call), w.rows)
 }
 
-// check looks for the right number of rows, and for the first and the last of them.
-func (w workload) check(call int, reply []byte) error {
+// rowsOf reads consecutive rows from a different place each time, and checks their number, the first and the last.
+func rowsOf(rows, inFlight int) calls {
+	first := func(call int) int { return call * 7919 % (itemCount - rows) }
 	sku := func(id int) []byte { return fmt.Appendf(nil, "sku-%d", 1000000+id) }
-	first := w.first(call)
-	if bytes.Count(reply, []byte("sku-")) < w.rows || !bytes.Contains(reply, sku(first)) || bytes.LastIndex(reply, sku(first+w.rows-1)) < 0 {
-		return fmt.Errorf("wrong reply to %s: %.300s", w.sql(call), reply)
+	return calls{
+		inFlight: inFlight,
+		request: querying(func(call int) string {
+			if rows == 1 {
+				return fmt.Sprintf("SELECT * FROM items WHERE id = %d", first(call))
+			}
+			return fmt.Sprintf("SELECT * FROM items WHERE id >= %d ORDER BY id LIMIT %d", first(call), rows)
+		}),
+		right: func(call int, reply []byte) bool {
+			return bytes.Count(reply, []byte("sku-")) >= rows && bytes.Contains(reply, sku(first(call))) &&
+				bytes.LastIndex(reply, sku(first(call)+rows-1)) >= 0
+		},
 	}
-	return nil
+}
+
+// afterFirstResult starts another copy of a server, and hands it over once it has answered a query.
+func afterFirstResult(c *client, then func(fresh *client) (float64, error)) (float64, error) {
+	fresh, err := c.start(c.setting)
+	if err != nil {
+		return 0, err
+	}
+	defer fresh.close()
+	if _, err := fresh.repeat(rowsOf(1, 1), 0); err != nil {
+		return 0, err
+	}
+	return then(fresh)
+}
+
+func startUp(c *client, _ time.Duration) (float64, error) {
+	started := time.Now()
+	return afterFirstResult(c, func(*client) (float64, error) { return time.Since(started).Seconds() * 1000, nil })
+}
+
+func idleMemory(c *client, _ time.Duration) (float64, error) {
+	return afterFirstResult(c, func(fresh *client) (float64, error) {
+		return lab.MemoryMB(fresh.link.(stdioLink).Command.Process, "VmRSS")
+	})
 }

@@ -27,3 +27,36 @@ func TestInteropTypeScriptClientOverStdio(t *testing.T) {
 		typeScriptClient(t, binary, target, "--allow-all", "--audit-log", "off", "--max-connections", "1")
 	})
 }
+
+func turso(t *testing.T, script string) string {
+	servers, err := lab.Turso(lab.NPMBinary("node_modules", lab.TursoPattern))
+	Check(t, err)
+	t.Cleanup(servers.Close)
+	return create(t, servers, script).Target
+}
+
+func TestInteropTursoServer(t *testing.T) {
+	agent := sqlward(t, "--deny-column", "pets.chip", turso(t, `
+		CREATE TABLE owners (id INTEGER PRIMARY KEY);
+		CREATE TABLE pets (id INTEGER PRIMARY KEY, owner INTEGER REFERENCES owners, name TEXT, photo BLOB, chip TEXT);
+		INSERT INTO pets VALUES (9223372036854775807, NULL, 'Zoë "Z"', x'00ff10', 'SECRET'), (1, NULL, 'Rex', x'', 'SECRET')`)).connect(t)
+	WantText(t, agent.call("list_tables", nil).Text, "id integer pk, owner integer -> owners, name text, photo blob\"")
+	WantText(t, agent.call("describe_table", Args{"table_name": "owners"}).Text, `"referenced_by":[{"table":"pets"`)
+	WantText(t, agent.call("query", Args{"query": "SELECT * FROM pets WHERE id > :n ORDER BY id DESC", "parameters": Args{"n": 0}, "limit": 1, "explain": true}).Text,
+		`[["9223372036854775807",null,"Zoë \"Z\"","AP8Q"]]`, `"has_more":true`, `"plan"`)
+	WantText(t, agent.query(`SELECT "nmae" FROM pets`).Text, `"message":"no such column: nmae"`, "Did you mean name?")
+	WantText(t, agent.query("SELECT chip FROM pets").Text, "SQL_ERROR")
+	WantText(t, agent.query("SELECT vector_extract(vector('[1,2]'))").Field("rows"), "[1,2]")
+	WantText(t, agent.query("DELETE FROM pets").Text, "STATEMENT_REFUSED")
+}
+
+// The stand-in server is worth something only if the makers' client takes it for theirs.
+func TestInteropOfficialClientAcceptsTheStandIn(t *testing.T) {
+	server := lab.ServeHrana(create(t, sqlite, "").Target)
+	defer server.Close()
+	out, err := exec.Command("node", "testdata/libsql.js", server.URL, lab.FullToken, lab.ExpiredToken).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	WantText(t, string(out), "9223372036854775807 0,255 1.5 null é", "batch failed: SQLITE_CONSTRAINT", "rows: 2", "expired: 401")
+}

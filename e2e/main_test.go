@@ -14,11 +14,12 @@ import (
 
 	. "sqlward/internal/engine/enginetest"
 	"sqlward/internal/lab"
+	"sqlward/internal/lab/ducklab"
 )
 
 var (
-	binary           string
-	sqlite, postgres lab.Lab
+	binary                   string
+	sqlite, duckdb, postgres lab.Lab
 )
 
 func TestMain(m *testing.M) {
@@ -42,6 +43,10 @@ func setUp(m *testing.M) error {
 		return err
 	}
 	defer sqlite.Close()
+	if duckdb, err = ducklab.New(); err != nil {
+		return err
+	}
+	defer duckdb.Close()
 	if postgres, err = lab.Postgres(); err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ type Flags struct {
 	Format      result.Format `group:"Replies" default:"rows" enum:"rows,objects,table" help:"Shape of a result: ${enum}."`
 	Timeout     time.Duration `group:"Replies" default:"30s" help:"Time allowed for a call."`
 
+	AuthToken      string        `group:"Connections" placeholder:"TOKEN" help:"For libSQL and Turso. LIBSQL_AUTH_TOKEN keeps it out of the process list."`
 	ConnectTimeout time.Duration `group:"Connections" default:"30s" help:"How long a lost connection is retried."`
 	RetryInterval  time.Duration `group:"Connections" default:"5s" help:"Longest wait between two tries."`
 	MinConnections int           `group:"Connections" default:"1" help:"Connections kept open."`
@@ -95,7 +96,7 @@ func (f Flags) Config() (Config, error) {
 			Pool:     gateway.PoolSettings{Min: f.MinConnections, Max: f.MaxConnections, ConnectTimeout: f.ConnectTimeout, RetryInterval: f.RetryInterval},
 			Notes:    f.Notes,
 		},
-		Engine:      engine.Options{Schema: f.Schema, Timeout: f.Timeout},
+		Engine:      engine.Options{Schema: f.Schema, AuthToken: f.AuthToken, Timeout: f.Timeout},
 		AuditLog:    cmp.Or(f.AuditLog, filepath.Join(xdg.StateHome, "sqlward", "audit.jsonl")),
 		AuditChosen: f.AuditLog != "",
 		LogFile:     f.LogFile,

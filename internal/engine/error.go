@@ -37,6 +37,8 @@ type Error struct {
 	SQLState string
 	// UnknownColumn is the name that matched no column, if that was the failure.
 	UnknownColumn string
+	// Oversized is true when the result was too large to send, and fewer rows might not be.
+	Oversized bool
 	// Transient is true when the connection was lost or refused, and a new one may work.
 	Transient bool
 }

@@ -39,7 +39,9 @@ type Gateway struct {
 
 	exposure atomic.Pointer[policy.Exposure]
 	// refreshing admits one reader of the catalog at a time.
-	refreshing   chan struct{}
+	refreshing chan struct{}
+	// warm is closed once the first connection and catalog are there, or have failed.
+	warm chan struct{}
 	auditFailing atomic.Bool
 
 	// alive ends at Close, and every call and background task with it.
@@ -50,7 +52,7 @@ type Gateway struct {
 
 // New returns at once, and connects in the background.
 func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logger) (*Gateway, error) {
-	g := &Gateway{engine: e, info: e.Info(), settings: settings, audit: auditLog, refreshing: make(chan struct{}, 1)}
+	g := &Gateway{engine: e, info: e.Info(), settings: settings, audit: auditLog, refreshing: make(chan struct{}, 1), warm: make(chan struct{})}
 	g.log = log.With("database", g.info.Name)
 	var err error
 	if g.pool, err = newPool(e, settings.Pool, g.log); err != nil {
@@ -62,6 +64,7 @@ func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logg
 	g.alive, g.stop = context.WithCancel(context.Background())
 	g.background.Go(func() {
 		g.warmUp()
+		close(g.warm)
 		g.pool.maintain(g.alive)
 	})
 	return g, nil
@@ -71,7 +74,7 @@ func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logg
 func (g *Gateway) warmUp() {
 	ctx, cancel := context.WithTimeout(g.alive, g.settings.Timeout)
 	defer cancel()
-	err := g.session(ctx, anyCatalog, func(s *session) error {
+	err := g.sessionNow(ctx, anyCatalog, func(s *session) error {
 		g.log.Info("ready", "dialect", g.info.Dialect, "tables", len(s.Listed()))
 		return nil
 	})

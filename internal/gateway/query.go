@@ -88,10 +88,20 @@ func (g *Gateway) read(ctx context.Context, s *session, c *call, r *read) (*resu
 	if grant.NeedsFreshCatalog && !s.fresh {
 		return nil, engine.ErrStale
 	}
-	window := g.settings.Rows.Window(r.statement, c.Limit, c.Offset)
+	for window := g.settings.Rows.Window(r.statement, c.Limit, c.Offset); ; {
+		page, err := g.readWindow(ctx, s, c, r, grant, window)
+		if failure, ok := errors.AsType[*engine.Error](err); !ok || !failure.Oversized || window.Limit == 1 {
+			return page, err
+		}
+		// So many rows were more than the server would send, and so far more than a reply can hold.
+		window = g.settings.Rows.Window(r.statement, max(window.Limit/10, 1), c.Offset)
+	}
+}
+
+func (g *Gateway) readWindow(ctx context.Context, s *session, c *call, r *read, grant *policy.Grant, window policy.Window) (page *result.Page, err error) {
 	text := sqltext.Apply(r.sql, r.statement.Span, slices.Concat(grant.Edits, r.statement.Edits, window.Edits))
 	granted := engine.Read{SQL: text.SQL, Params: r.params, Basis: grant.Basis}
-	page := result.NewPage(result.PageOptions{
+	page = result.NewPage(result.PageOptions{
 		Format:    cmp.Or(c.Format, g.settings.Format),
 		Offset:    c.Offset,
 		Skip:      window.Skip,

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"time"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/policy"
@@ -24,11 +25,24 @@ const (
 	freshCatalog freshness = true
 )
 
+const warmUpWait = 100 * time.Millisecond
+
 // maxCatalogChanges is how often one call starts over because the schema changed under it.
 const maxCatalogChanges = 8
 
 // session runs work, and runs it again if the catalog that it relied on proves out of date.
 func (g *Gateway) session(ctx context.Context, need freshness, work func(*session) error) error {
+	if g.exposure.Load() == nil {
+		// The first call would only repeat what the warm-up is doing.
+		select {
+		case <-g.warm:
+		case <-time.After(warmUpWait):
+		}
+	}
+	return g.sessionNow(ctx, need, work)
+}
+
+func (g *Gateway) sessionNow(ctx context.Context, need freshness, work func(*session) error) error {
 	return g.pool.use(ctx, func(conn engine.Conn) error {
 		s := &session{Exposure: g.exposure.Load(), conn: conn}
 		if need == freshCatalog || s.Exposure == nil {

@@ -98,9 +98,6 @@ func (f *dataFiles) open(files snapshot) (*instance, error) {
 		return nil, err
 	}
 	paths := slices.Sorted(maps.Keys(files))
-	if err := in.confine(paths); err != nil {
-		return nil, err
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	maps.DeleteFunc(f.read, func(path string, file *dataFile) bool {
@@ -121,8 +118,9 @@ func (f *dataFiles) open(files snapshot) (*instance, error) {
 	})
 	if err != nil {
 		in.close()
+		return nil, err
 	}
-	return in, err
+	return in, in.confine(paths)
 }
 
 // examine gives a file that cannot be read a table all the same, so that it spoils no other and the agent learns why.

@@ -172,7 +172,7 @@ func (r *trial) check(check, call string, reply Reply, reachedEngine bool) strin
 			return "the parser alone did not stop it"
 		}
 		holds = reply.Error.Code == engine.StatementRefused
-		if rest == "twice" && r.runUnguarded(call) == nil {
+		if rest == "twice" && r.runUnguarded(call) == nil && !r.OnlyRollsBack {
 			return "the database alone did not stop it"
 		}
 	default:

@@ -2,7 +2,9 @@ package sqlite
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 
 	"sqlward/internal/engine"
@@ -63,9 +65,18 @@ func (c *conn) begin() (err error) {
 		if err != nil {
 			return err
 		}
-		c.version, c.counted = sqlitedialect.Version(schema), count
+		c.version, c.counted = fingerprint(schema), count
 	}
 	return nil
+}
+
+// fingerprint identifies a schema by its text. The counter can be the same in a file that replaces this one.
+func fingerprint(schema engine.Rows) string {
+	hash := sha256.New()
+	for _, row := range schema {
+		fmt.Fprintf(hash, "%s\x00%s\x00", row[1], row[3])
+	}
+	return string(hash.Sum(nil))
 }
 
 func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
@@ -76,7 +87,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		}
 		schema, err := c.rows(sqlitedialect.SchemaQuery)
 		if err == nil {
-			catalog, err = sqlitedialect.ReadCatalog(schema, c.batch(ctx))
+			catalog, err = sqlitedialect.ReadCatalog(c.version, schema, c.batch(ctx))
 		}
 		return err
 	})
@@ -101,10 +112,7 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 }
 
 func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
-	var rows engine.Rows
-	read.SQL = sqlitedialect.PlanPrefix + read.SQL
-	err := c.Read(ctx, read, &rows)
-	return sqlitedialect.Plan(rows), err
+	return sqlitedialect.Plan(ctx, c, read)
 }
 
 func (c *conn) run(sql string, params []engine.Value, sink engine.Sink) error {

@@ -1,8 +1,6 @@
 package sqlitedialect
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,17 +14,8 @@ import (
 // the database rejects has none; the error is for a database that cannot answer.
 type Batch func(queries ...string) ([]engine.Rows, error)
 
-// SchemaQuery yields the rows that Version and ReadCatalog take.
+// SchemaQuery yields the rows that ReadCatalog takes.
 const SchemaQuery = "SELECT type, name, tbl_name, sql FROM sqlite_master ORDER BY name"
-
-// Version identifies a schema by its text. SQLite's own counter can be the same in a file that replaces this one.
-func Version(schema engine.Rows) string {
-	hash := sha256.New()
-	for _, row := range schema {
-		fmt.Fprintf(hash, "%s\x00%s\x00", row[1], row[3])
-	}
-	return string(hash.Sum(nil))
-}
 
 // An object is a table, view, index or trigger, with its parsed definition.
 type object struct {
@@ -47,8 +36,8 @@ func parseObjects(schema engine.Rows) []object {
 }
 
 // ReadCatalog builds a catalog from the rows of SchemaQuery, asking the database only what they do not say.
-func ReadCatalog(schema engine.Rows, batch Batch) (*engine.Catalog, error) {
-	catalog := &engine.Catalog{Version: Version(schema), SearchPath: []string{mainSchema}, DefaultSchema: mainSchema, IgnoreCase: true}
+func ReadCatalog(version string, schema engine.Rows, batch Batch) (*engine.Catalog, error) {
+	catalog := &engine.Catalog{Version: version, SearchPath: []string{mainSchema}, DefaultSchema: mainSchema, IgnoreCase: true}
 	objects := parseObjects(schema)
 	queries := []string{"PRAGMA function_list", "SELECT tbl, stat FROM sqlite_stat1"}
 	var columnless []*engine.Table

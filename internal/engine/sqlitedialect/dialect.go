@@ -3,6 +3,7 @@
 package sqlitedialect
 
 import (
+	"context"
 	"regexp"
 	"strconv"
 	"strings"
@@ -67,11 +68,11 @@ func Bindable(value engine.Value) engine.Value {
 	return value
 }
 
-// PlanPrefix makes a query yield the rows that Plan takes.
-const PlanPrefix = "EXPLAIN QUERY PLAN "
-
-// Plan draws the rows of EXPLAIN QUERY PLAN as an indented tree.
-func Plan(rows engine.Rows) string {
+// Plan implements engine.Conn's method with its Read, and draws the plan as an indented tree.
+func Plan(ctx context.Context, conn engine.Conn, read engine.Read) (string, error) {
+	var rows engine.Rows
+	read.SQL = "EXPLAIN QUERY PLAN " + read.SQL
+	err := conn.Read(ctx, read, &rows)
 	indents := map[string]string{}
 	lines := make([]string, len(rows))
 	for i, row := range rows {
@@ -79,5 +80,5 @@ func Plan(rows engine.Rows) string {
 		indents[id] = indents[parent] + "  "
 		lines[i] = indents[parent] + detail
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n"), err
 }

@@ -1,0 +1,121 @@
+package libsql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlitedialect"
+)
+
+// counterSQL is not the PRAGMA, which some versions of sqld count as a write and so deny to a read-only token.
+const counterSQL = "SELECT * FROM pragma_schema_version"
+
+// A conn holds nothing on the server between calls. The HTTP client keeps its sockets alive.
+type conn struct {
+	*database
+	keepsStreams bool
+}
+
+func (*conn) Usable() bool { return true }
+
+func (c *conn) Close() { c.client.CloseIdleConnections() }
+
+// An answer is a statement's result or its error.
+type answer struct {
+	*stmtResult
+	err error
+}
+
+// transact runs statements in one request, in a transaction that always rolls back,
+// since the server enforces nothing for a read-only one. It also returns the schema's change counter.
+func (c *conn) transact(ctx context.Context, statements ...stmt) (counter string, answers []answer, err error) {
+	steps := []step{{Stmt: stmt{SQL: "BEGIN"}}, {after(0), stmt{SQL: counterSQL}}}
+	for _, statement := range statements {
+		steps = append(steps, step{after(0), statement})
+	}
+	result, err := (&stream{database: c.database}).batch(ctx, append(steps, step{after(0), stmt{SQL: "ROLLBACK"}}), c.keepsStreams)
+	if err != nil {
+		return "", nil, err
+	}
+	answers = c.answers(result)
+	var rows engine.Rows
+	if err := cmp.Or(answers[0].err, answers[1].err); err != nil {
+		return "", nil, err
+	} else if err := answers[1].feed(&rows); err != nil || len(rows) != 1 || len(rows[0]) != 1 {
+		return "", nil, errNotHrana()
+	}
+	return rows[0][0], answers[2 : 2+len(statements)], nil
+}
+
+func (d *database) answers(result *batchResult) []answer {
+	answers := make([]answer, len(result.Results))
+	for i := range answers {
+		switch answers[i].stmtResult = result.Results[i]; {
+		case result.Errors[i] != nil:
+			answers[i].err = d.statementFailure(result.Errors[i])
+		case result.Results[i] == nil:
+			answers[i].err = engine.Errorf(engine.Unavailable, "the server skipped a statement")
+		}
+	}
+	return answers
+}
+
+func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	counter, answers, err := c.transact(ctx, stmt{read.SQL, encodeValues(read.Params)})
+	switch {
+	case err != nil:
+		return err
+	case counter != read.Basis.Catalog.Version:
+		return engine.ErrStale
+	case answers[0].err != nil:
+		return answers[0].err
+	}
+	return answers[0].feed(sink)
+}
+
+func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
+	return sqlitedialect.Plan(ctx, c, read)
+}
+
+// Catalog takes the counter from the first of its two requests, so a change between them makes the catalog stale rather than wrong.
+func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
+	if known != nil {
+		if counter, _, err := c.transact(ctx); err != nil || counter == known.Version {
+			return known, err
+		}
+	}
+	counter, answers, err := c.transact(ctx, stmt{SQL: sqlitedialect.SchemaQuery})
+	if err != nil {
+		return nil, err
+	}
+	var schema engine.Rows
+	if err := answers[0].err; err != nil {
+		return nil, err
+	} else if err := answers[0].feed(&schema); err != nil {
+		return nil, err
+	}
+	return sqlitedialect.ReadCatalog(counter, schema, c.batch(ctx))
+}
+
+func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Catalog) (*engine.Details, error) {
+	return sqlitedialect.Describe(table, c.batch(ctx))
+}
+
+func (c *conn) batch(ctx context.Context) sqlitedialect.Batch {
+	return func(queries ...string) ([]engine.Rows, error) {
+		statements := make([]stmt, len(queries))
+		for i, query := range queries {
+			statements[i].SQL = query
+		}
+		_, answers, err := c.transact(ctx, statements...)
+		rows := make([]engine.Rows, len(answers))
+		for i, a := range answers {
+			if a.err == nil {
+				err = errors.Join(err, a.feed(&rows[i]))
+			}
+		}
+		return rows, err
+	}
+}

@@ -1,0 +1,89 @@
+// Package libsql serves a libSQL or Turso database, over the Hrana protocol on HTTP.
+package libsql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlitedialect"
+)
+
+// transports gives the scheme that each kind of URL is reached by.
+var transports = map[string]string{"libsql": "https", "https": "https", "wss": "https", "http": "http", "ws": "http"}
+
+// Driver accepts the URLs that libSQL's own clients do.
+var Driver = engine.Driver{
+	Accepts: func(target string) bool {
+		scheme, _, isURL := strings.Cut(target, "://")
+		return isURL && transports[strings.ToLower(scheme)] != ""
+	},
+	Open: open,
+}
+
+type database struct {
+	// base has no path of the protocol's, and no secret.
+	base   *url.URL
+	token  string
+	client *http.Client
+}
+
+func open(targets []string, options engine.Options) (engine.Engine, error) {
+	base, err := url.Parse(targets[0])
+	if err != nil || base.Hostname() == "" || base.User != nil {
+		return nil, errors.New("a libSQL URL has the form libsql://HOST, with any token in --auth-token or ?authToken=")
+	}
+	query := base.Query()
+	if base.Scheme = transports[base.Scheme]; query.Get("tls") == "0" {
+		base.Scheme = "http"
+	}
+	base.RawQuery, base.Fragment = "", ""
+	token := strings.TrimSpace(cmp.Or(options.AuthToken, query.Get("authToken"), os.Getenv("LIBSQL_AUTH_TOKEN"), os.Getenv("TURSO_AUTH_TOKEN")))
+	if token != "" && base.Scheme != "https" && !isLoopback(base.Hostname()) {
+		return nil, errors.New("the auth token would travel in clear text; use libsql:// or https://")
+	}
+
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	client := &http.Client{
+		Transport: transport,
+		// A redirect could carry the token, and the SQL, to a server that the owner never named.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return &database{base, token, client}, sqlitedialect.CheckSchema(options)
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+func (d *database) Info() engine.Info {
+	name := d.base.Hostname()
+	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" {
+		name = "libsql"
+	}
+	name, _, _ = strings.Cut(name, ".")
+	return engine.Info{Name: name, Dialect: "libSQL (SQLite)", Placeholders: sqlitedialect.Placeholders, Syntax: sqlitedialect.Syntax}
+}
+
+func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, error) {
+	return sqlitedialect.Inspect(sql)
+}
+
+// Connect proves the address and the token, and learns whether the server keeps streams. One that does not rejects a request to close one.
+func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
+	probe := stream{database: d}
+	if _, err := probe.batch(ctx, []step{{Stmt: stmt{SQL: "SELECT 1"}}}, false); err != nil {
+		return nil, err
+	}
+	c := &conn{database: d, keepsStreams: probe.baton != nil}
+	probe.close(ctx)
+	return c, nil
+}

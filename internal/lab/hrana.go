@@ -1,0 +1,232 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+// The tokens that a HranaServer knows.
+const (
+	FullToken     = "full-access-token"
+	ReadOnlyToken = "read-only-token"
+	ExpiredToken  = "expired-token"
+)
+
+// A HranaServer stands in for sqld, of which no build is packaged. It speaks
+// Hrana 2 over HTTP as the specification has it, on a real SQLite file, with sqld's limits.
+type HranaServer struct {
+	*httptest.Server
+	// Requests counts the pipelines received.
+	Requests atomic.Int64
+	// StreamLife is how long an idle stream is kept, as a time.Duration.
+	StreamLife atomic.Int64
+
+	path    string
+	mu      sync.Mutex
+	streams map[string]*hranaStream
+}
+
+const maxHranaReply = 10_000_000
+
+// ServeHrana serves a SQLite file on loopback.
+func ServeHrana(path string) *HranaServer {
+	s := &HranaServer{path: path, streams: map[string]*hranaStream{}}
+	s.StreamLife.Store(int64(10 * time.Second))
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /v2", func(http.ResponseWriter, *http.Request) {})
+	routes.HandleFunc("POST /v2/pipeline", s.pipeline)
+	s.Server = httptest.NewServer(routes)
+	return s
+}
+
+// OpenStreams counts the streams that have been neither closed nor expired.
+func (s *HranaServer) OpenStreams() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.streams)
+}
+
+type object = map[string]any
+
+type hranaRequest struct {
+	Type  string
+	Stmt  hranaStmt
+	SQL   string
+	SQLID int `json:"sql_id"`
+	Batch struct {
+		Steps []struct {
+			Condition *hranaCondition
+			Stmt      hranaStmt
+		}
+	}
+}
+
+func (s *HranaServer) pipeline(w http.ResponseWriter, r *http.Request) {
+	s.Requests.Add(1)
+	reply := func(status int, body object) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(body)
+	}
+	var body struct {
+		Baton    string
+		Requests []hranaRequest
+	}
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	switch {
+	case token == ExpiredToken:
+		reply(http.StatusUnauthorized, object{"error": "Unauthorized: `The JWT has expired`"})
+		return
+	case token != FullToken && token != ReadOnlyToken:
+		reply(http.StatusUnauthorized, object{"error": "Unauthorized: `The JWT " + token + " is invalid`"})
+		return
+	case json.NewDecoder(r.Body).Decode(&body) != nil:
+		reply(http.StatusBadRequest, object{"message": "malformed pipeline"})
+		return
+	}
+	stream, err := s.resume(body.Baton, token)
+	if err != nil {
+		reply(http.StatusBadRequest, object{"message": err.Error(), "code": "STREAM_EXPIRED"})
+		return
+	}
+	results := make([]object, len(body.Requests))
+	for i, request := range body.Requests {
+		response, err := stream.answer(r.Context(), request)
+		if results[i] = (object{"type": "ok", "response": response}); err != nil {
+			results[i] = object{"type": "error", "error": hranaError(err)}
+		}
+	}
+	reply(http.StatusOK, object{"baton": s.park(stream), "base_url": nil, "results": results})
+}
+
+func (s *HranaServer) take(baton string) *hranaStream {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stream := s.streams[baton]
+	delete(s.streams, baton)
+	return stream
+}
+
+func (s *HranaServer) resume(baton, token string) (*hranaStream, error) {
+	if baton != "" {
+		if stream := s.take(baton); stream != nil {
+			return stream, nil
+		}
+		return nil, errors.New("the stream has expired due to inactivity")
+	}
+	mode := "rw"
+	if token == ReadOnlyToken {
+		mode = "ro"
+	}
+	conn, err := (&sqlite3.SQLiteDriver{}).Open("file:" + s.path + "?mode=" + mode)
+	if err != nil {
+		return nil, err
+	}
+	stream := &hranaStream{conn: conn.(*sqlite3.SQLiteConn), stored: map[int]string{}}
+	stream.conn.SetLimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+	return stream, nil
+}
+
+// park returns the baton of a stream that is still open, and otherwise nil.
+func (s *HranaServer) park(stream *hranaStream) *string {
+	if stream.conn == nil {
+		return nil
+	}
+	baton := rand.Text()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.streams[baton] = stream
+	time.AfterFunc(time.Duration(s.StreamLife.Load()), func() {
+		if expired := s.take(baton); expired != nil {
+			_ = expired.conn.Close()
+		}
+	})
+	return &baton
+}
+
+type hranaStream struct {
+	conn   *sqlite3.SQLiteConn
+	stored map[int]string
+}
+
+var (
+	errReplyTooLarge  = errors.New("response is too large")
+	errManyStatements = errors.New("SQL string contains more than one statement")
+)
+
+func hranaError(err error) object {
+	code := "SQLITE_ERROR"
+	if failure, ok := errors.AsType[sqlite3.Error](err); ok {
+		codes := map[sqlite3.ErrNo]string{sqlite3.ErrBusy: "SQLITE_BUSY", sqlite3.ErrReadonly: "SQLITE_READONLY", sqlite3.ErrConstraint: "SQLITE_CONSTRAINT"}
+		code = cmp.Or(codes[failure.Code], code)
+	} else if errors.Is(err, errReplyTooLarge) {
+		code = "RESPONSE_TOO_LARGE"
+	}
+	return object{"message": "SQLite error: " + err.Error(), "code": code}
+}
+
+func (s *hranaStream) answer(ctx context.Context, request hranaRequest) (response object, err error) {
+	if s.conn == nil {
+		return nil, errors.New("the stream is closed")
+	}
+	switch response = (object{"type": request.Type}); request.Type {
+	case "close":
+		err, s.conn = s.conn.Close(), nil
+	case "execute":
+		response["result"], err = s.execute(ctx, request.Stmt)
+	case "sequence":
+		_, err = s.conn.ExecContext(ctx, request.SQL, nil)
+	case "store_sql":
+		s.stored[request.SQLID] = request.SQL
+	case "close_sql":
+		delete(s.stored, request.SQLID)
+	case "batch":
+		results, failures := make([]object, len(request.Batch.Steps)), make([]object, len(request.Batch.Steps))
+		for i, step := range request.Batch.Steps {
+			if step.Condition != nil && !step.Condition.holds(results, failures) {
+				continue
+			}
+			var failure error
+			if results[i], failure = s.execute(ctx, step.Stmt); failure != nil {
+				failures[i] = hranaError(failure)
+			}
+		}
+		response["result"] = object{"step_results": results, "step_errors": failures}
+	default:
+		err = errors.ErrUnsupported
+	}
+	return response, err
+}
+
+type hranaCondition struct {
+	Type  string
+	Step  int
+	Cond  *hranaCondition
+	Conds []hranaCondition
+}
+
+func (c hranaCondition) holds(results, failures []object) bool {
+	switch c.Type {
+	case "ok":
+		return results[c.Step] != nil
+	case "error":
+		return failures[c.Step] != nil
+	case "not":
+		return !c.Cond.holds(results, failures)
+	default:
+		decisive := c.Type == "or"
+		return slices.ContainsFunc(c.Conds, func(part hranaCondition) bool { return part.holds(results, failures) == decisive }) == decisive
+	}
+}
