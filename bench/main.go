@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -14,11 +15,11 @@ import (
 )
 
 type options struct {
-	binary, peers string
-	rounds        int
-	slice         time.Duration
-	only          *regexp.Regexp
-	alone         bool
+	binary, peers  string
+	rounds, tables int
+	slice          time.Duration
+	only           *regexp.Regexp
+	alone          bool
 }
 
 func main() {
@@ -26,9 +27,11 @@ func main() {
 	flag.StringVar(&o.binary, "binary", "./sqlward", "the sqlward to time")
 	flag.StringVar(&o.peers, "peers", "bench/node_modules", "where the peers are installed")
 	flag.IntVar(&o.rounds, "rounds", 5, "interleaved rounds, of which the median counts")
+	flag.IntVar(&o.tables, "tables", 10, "how many tables each database has")
 	flag.DurationVar(&o.slice, "slice", 400*time.Millisecond, "how long each server works in each round")
 	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
+	exposure := flag.Bool("deny-list", false, "time sqlward with a deny-list beside itself without one, instead of the peers")
 	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
 	flag.Parse()
 	// Idle threads of the client would spin on the cores that the servers need.
@@ -42,6 +45,10 @@ func main() {
 		return
 	}
 	for _, e := range engines {
+		if *exposure {
+			exitOn(e.measureDenyList(o), e.name)
+			continue
+		}
 		exitOn(e.measure(o), e.name)
 	}
 }
@@ -66,7 +73,7 @@ func (e engine) measure(o options) error {
 		return err
 	}
 	defer databases.Close()
-	db, err := databases.Create(itemsScript)
+	db, err := databases.Create(itemsScript + ";" + otherTables(o.tables))
 	if err != nil {
 		return err
 	}
@@ -102,6 +109,18 @@ func (e engine) measure(o options) error {
 		fmt.Printf("| %s |\n", ratio(medians))
 	}
 	return nil
+}
+
+// measureDenyList hides a table, and a column of the very table that is read.
+func (e engine) measureDenyList(o options) error {
+	denying := sqlward
+	denying.name, denying.command = "with a deny-list", func(s setting) *exec.Cmd {
+		command := sqlward.command(s)
+		command.Args = append(command.Args, "--deny", "digits", "--deny-column", "*.remark")
+		return command
+	}
+	e.contenders = []contender{sqlward, denying}
+	return e.measure(o)
 }
 
 // ratio tells how many times better sqlward's figure is than the best of the others.

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"time"
 
 	"sqlward/internal/lab"
@@ -22,6 +23,19 @@ SELECT n, 'sku-' || (1000000 + n), 'An item of the series ' || (n % 977), 'categ
 FROM (SELECT a.d + 10 * b.d + 100 * c.d + 1000 * d.d + 10000 * e.d + 100000 * f.d AS n
   FROM digits a, digits b, digits c, digits d, digits e, digits f WHERE f.d < 3) numbers ORDER BY n;
 ANALYZE`
+
+// otherTables brings a database up to a number of tables.
+func otherTables(total int) string {
+	script := []string{"BEGIN"}
+	for i := range total - 2 {
+		script = append(script, fmt.Sprintf(
+			"CREATE TABLE ledger_%05d (id INTEGER, item_id INTEGER, label VARCHAR(40), amount DECIMAL(10,2), booked DATE, field_%05[1]d_x INTEGER)", i))
+		if i%500 == 499 {
+			script = append(script, "COMMIT", "BEGIN") // PostgreSQL holds a lock for each
+		}
+	}
+	return strings.Join(append(script, "COMMIT"), ";\n")
+}
 
 // A workload is one line of the table.
 type workload struct {

@@ -11,6 +11,8 @@ type Catalog struct {
 	DefaultSchema string
 	// IgnoreCase is true when names that differ in ASCII case are the same name.
 	IgnoreCase bool
+	// SystemColumns are those that any table may have without listing them.
+	SystemColumns Set
 	// Private is the engine's own.
 	Private any
 
@@ -66,8 +68,15 @@ type Table struct {
 	Part bool
 	// Definition is what a view or a derived table draws on, and nil for a table that holds its own data.
 	Definition *Definition
-	// RowFilter is the SQL condition that keeps credentials out of a system table, or "".
-	RowFilter string
+	// Entangled is true when reading it can involve other tables too, as child tables and row security do.
+	Entangled bool
+	// Redaction, if set, keeps credentials out of a system table.
+	Redaction *Redaction
+}
+
+// A Redaction is the select list and the condition, in SQL, under which a table is harmless.
+type Redaction struct {
+	Columns, Where string
 }
 
 // QualifiedName returns the table's name with its schema.
@@ -117,12 +126,29 @@ const (
 type Function struct {
 	Schema, Name string
 	Reach        Reach
-	// Unary is true if one argument is enough, and TakesRow if that can be a whole row.
-	Unary, TakesRow bool
+	// Arity is nil if the engine does not tell overloads apart.
+	Arity *Arity
 	// InFrom matches that of a Call.
 	InFrom bool
 	// Definition, if set, is all that the function draws on.
 	Definition *Definition
+}
+
+// Arity tells which calls can mean a function.
+type Arity struct {
+	Fewest, Most int
+	// TakesRow is true if the first argument can be a whole row.
+	TakesRow bool
+}
+
+func (a *Arity) fits(call Call) bool {
+	if a == nil {
+		return call.Form == Direct
+	}
+	if call.Form != Direct {
+		return a.Fewest <= 1 && a.Most >= 1 && (call.Form == ValueField || a.TakesRow)
+	}
+	return !call.Counted || a.Fewest <= call.Arguments && call.Arguments <= a.Most
 }
 
 // Fold returns the form of an identifier under which equal names compare equal.
@@ -216,8 +242,7 @@ func (c *Catalog) Functions(call Call) []*Function {
 	for _, function := range c.functions[name.Name] {
 		inScope := call.AnySchema || c.Fold(function.Schema) == name.Schema ||
 			name.Schema == "" && slices.Contains(c.SearchPath, function.Schema)
-		fits := call.Form == Direct || function.Unary && (call.Form == ValueField || function.TakesRow)
-		if inScope && fits && function.InFrom == call.InFrom {
+		if inScope && function.Arity.fits(call) && function.InFrom == call.InFrom {
 			found = append(found, function)
 		}
 	}

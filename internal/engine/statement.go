@@ -34,6 +34,8 @@ type Statement struct {
 	Ordered bool
 	// Edits must be applied before the statement runs, to make it mean what the parser took it to mean.
 	Edits []sqltext.Edit
+	// Precautions must be applied as well if anything may be hidden. They close ways to a table that name none.
+	Precautions []sqltext.Edit
 }
 
 // Uses lists what a statement or a definition names, wherever it stands.
@@ -73,6 +75,10 @@ type TableRef struct {
 	Alias string
 	// Whole is true when columns are reached without being named, as by a star, NATURAL or an alias list.
 	Whole bool
+	// Stars are those of the select list that stand for this table's columns alone. They do not make it Whole.
+	Stars []sqltext.Span
+	// WithKeys is true when the statement tells of the table's foreign keys.
+	WithKeys bool
 	// Site locates the mention. It is nil, or finds nothing, where no subquery can take the table's place.
 	Site func() (site Site, found bool)
 }
@@ -84,8 +90,9 @@ type Site struct {
 	Before, After string
 	// Modifier goes before the table's name inside the subquery, as ONLY does.
 	Modifier string
-	// Clause is text further on that must move inside the subquery, as TABLESAMPLE does.
+	// Clause is text further on that cannot follow a subquery. It moves inside, unless it is only a hint about indexes.
 	Clause sqltext.Span
+	IsHint bool
 }
 
 // A ColumnRef is one mention of a column, of a whole row, or of a table's star.
@@ -102,6 +109,9 @@ type ColumnRef struct {
 type Call struct {
 	Name Name
 	Form CallForm
+	// Arguments is how many a Direct call has, if Counted.
+	Arguments int
+	Counted   bool
 	// AnySchema is true when the call could mean a function of that name in any schema.
 	AnySchema bool
 	// InFrom is true of a table function, where those have names of their own.

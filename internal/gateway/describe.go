@@ -68,13 +68,13 @@ func (g *Gateway) describeTable(ctx context.Context, c *call) ([]byte, error) {
 func describe(s *session, table *engine.Table, details *engine.Details) *description {
 	d := &description{Name: s.Name(table).String(), Kind: table.Kind, ApproxRows: table.ApproxRows, Comment: table.Comment}
 	shown := func(clause engine.Clause) bool {
-		return s.ColumnsVisible(table, clause.Columns...) && s.MayShow(table, clause.SQL)
+		return s.ColumnsVisible(table, clause.Columns...) && s.MayShow(clause.SQL, table)
 	}
 	for _, column := range details.Columns {
 		if !s.ColumnsVisible(table, column.Name) {
 			continue
 		}
-		if !s.MayShow(table, column.Default) {
+		if !s.MayShow(column.Default, table) {
 			column.Default = ""
 		}
 		d.Columns = append(d.Columns, column)

@@ -41,7 +41,7 @@ type Gateway struct {
 	// refreshing admits one reader of the catalog at a time.
 	refreshing chan struct{}
 	// warm is closed once the first connection and catalog are there, or have failed.
-	warm chan struct{}
+	warm         chan struct{}
 	auditFailing atomic.Bool
 
 	// alive ends at Close, and every call and background task with it.

@@ -29,7 +29,7 @@ func (c *call) addPlan(ctx context.Context, conn engine.Conn, read engine.Read, 
 	switch plan, err := conn.Plan(ctx, read); {
 	case err != nil:
 		c.Notes = append(c.Notes, "The plan could not be read.")
-	case grant.MayShow(plan):
+	case grant.MayShowPlan(plan):
 		c.Plan = plan
 	default:
 		c.Notes = append(c.Notes, planWithheld)
@@ -42,7 +42,7 @@ func (c *call) readExplanation(ctx context.Context, conn engine.Conn, read engin
 	if err := conn.Read(ctx, read, held); err != nil {
 		return err
 	}
-	if !grant.MayShow(held.text.String()) {
+	if !grant.MayShowPlan(held.text.String()) {
 		c.Notes = append(c.Notes, planWithheld)
 		return nil
 	}

@@ -26,6 +26,8 @@ type Database struct {
 	Target string
 	// Exec runs a script.
 	Exec func(script string) error
+	// Query returns a result as the bare driver reads it, in text, with "NULL" for NULL.
+	Query func(sql string) ([][]string, error)
 	// Dump returns text that changes whenever the database does.
 	Dump func() (string, error)
 }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -11,8 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver
 )
 
 // PostgresServer is a Lab with a server of its own. Its superuser is "postgres",
@@ -74,7 +77,7 @@ func (s *PostgresServer) command(program string, args ...string) (*exec.Cmd, err
 // Start starts a server that was stopped.
 func (s *PostgresServer) Start() error {
 	postgres, err := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.Port), "-h", "127.0.0.1", "-k", "", "-F",
-		"-c", "timezone=UTC", "-c", "autovacuum=off", "-c", "max_connections=200")
+		"-c", "timezone=UTC", "-c", "autovacuum=off", "-c", "jit=off", "-c", "max_connections=200")
 	if err != nil {
 		return err
 	}
@@ -111,12 +114,18 @@ func (s *PostgresServer) Create(script string) (*Database, error) {
 	if _, err := PostgresValue(s.URL("postgres"), "CREATE DATABASE "+name); err != nil {
 		return nil, err
 	}
+	reader, err := sql.Open("pgx", s.URL(name)+"&default_query_exec_mode=exec")
+	if err != nil {
+		return nil, err
+	}
+	reader.SetConnMaxIdleTime(time.Second)
 	db := &Database{
 		Target: s.URL(name),
 		Exec: func(script string) error {
 			_, err := PostgresValue(s.URL(name), script)
 			return err
 		},
+		Query: func(query string) ([][]string, error) { return queryText(reader, query) },
 		Dump: func() (string, error) {
 			dump, err := output(exec.Command(filepath.Join(s.bin, "pg_dump"), s.URL(name)))
 			return dumpKey.ReplaceAllString(dump, ""), err

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 // files is a Lab whose databases are files, written through database/sql.
 type files struct {
 	name, driver, folder string
+	readers              []*sql.DB
 	count                atomic.Int32
 }
 
@@ -28,10 +30,16 @@ func Files(name, driver string) (Lab, error) {
 
 func (f *files) Name() string { return f.name }
 
-func (f *files) Close() { _ = os.RemoveAll(f.folder) }
+func (f *files) Close() {
+	for _, reader := range f.readers {
+		_ = reader.Close()
+	}
+	_ = os.RemoveAll(f.folder)
+}
 
 func (f *files) Create(script string) (*Database, error) {
 	path := filepath.Join(f.folder, fmt.Sprintf("lab%d.db", f.count.Add(1)))
+	var reader *sql.DB
 	db := &Database{
 		Target: path,
 		Exec: func(script string) error {
@@ -43,10 +51,48 @@ func (f *files) Create(script string) (*Database, error) {
 			_, err = db.Exec("SELECT 1;" + script) // DuckDB rejects an empty script
 			return err
 		},
+		Query: func(query string) ([][]string, error) {
+			if reader == nil {
+				var err error
+				if reader, err = sql.Open(f.driver, path); err != nil {
+					return nil, err
+				}
+				f.readers = append(f.readers, reader)
+			}
+			return queryText(reader, query)
+		},
 		Dump: func() (string, error) {
 			content, err := os.ReadFile(path)
 			return fmt.Sprintf("%x", sha256.Sum256(content)), err
 		},
 	}
 	return db, db.Exec(script)
+}
+
+func queryText(db *sql.DB, query string) ([][]string, error) {
+	rows, err := db.Query(query)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, _ := rows.Columns()
+	var result [][]string
+	for rows.Next() {
+		values, places := make([]any, len(columns)), make([]any, len(columns))
+		for i := range values {
+			places[i] = &values[i]
+		}
+		if err := rows.Scan(places...); err != nil {
+			return nil, err
+		}
+		texts := make([]string, len(values))
+		for i, value := range values {
+			if bytes, ok := value.([]byte); ok {
+				value = string(bytes)
+			}
+			texts[i] = fmt.Sprint(cmp.Or(value, any("NULL")))
+		}
+		result = append(result, texts)
+	}
+	return result, rows.Err()
 }

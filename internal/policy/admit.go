@@ -18,6 +18,8 @@ type Grant struct {
 
 	exposure *Exposure
 	sql      string
+	// views are those whose functions have been judged.
+	views []*engine.Table
 }
 
 // Admit decides whether a statement names only what the agent may reach.
@@ -32,6 +34,9 @@ func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error
 		if err := Readable(table); err != nil {
 			return nil, err
 		}
+		if ref.WithKeys && len(e.ForeignKeys(table)) < len(table.ForeignKeys) {
+			return nil, e.cannotUse(statement, table)
+		}
 		if resolution := (engine.Resolution{Name: ref.Name, Table: table}); !slices.Contains(g.Basis.Names, resolution) {
 			g.Basis.Names = append(g.Basis.Names, resolution)
 			g.relyOn(table)
@@ -40,13 +45,16 @@ func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error
 	if err := g.admitTypes(statement.Types); err != nil {
 		return nil, err
 	}
-	if err := g.admitCalls(statement.Calls, 0); err != nil {
+	if err := g.admitCalls(statement.Calls); err != nil {
 		return nil, err
 	}
 	for _, resolution := range g.Basis.Names {
-		if err := g.admitView(resolution.Table, map[*engine.Table]bool{}); err != nil {
+		if err := g.admitView(resolution.Table); err != nil {
 			return nil, err
 		}
+	}
+	if e.mayHide() {
+		g.Edits = slices.Clip(statement.Precautions)
 	}
 	return g, g.narrow(statement)
 }
@@ -114,63 +122,50 @@ func (g *Grant) admitTypes(refs []engine.TypeRef) error {
 }
 
 // admitView holds the functions that a view runs to the same rule as the statement's own.
-func (g *Grant) admitView(table *engine.Table, seen map[*engine.Table]bool) error {
-	if table.Kind != engine.ViewKind || table.Definition == nil || g.exposure.tables[table].namedExactly || seen[table] {
+func (g *Grant) admitView(table *engine.Table) error {
+	if table.Kind != engine.ViewKind || table.Definition == nil || g.exposure.tables[table].namedExactly || slices.Contains(g.views, table) {
 		return nil
 	}
-	seen[table] = true
+	g.views = append(g.views, table)
 	for _, source := range table.Definition.Tables {
-		if err := g.admitView(source, seen); err != nil {
+		if err := g.admitView(source); err != nil {
 			return err
 		}
 	}
-	return g.admitCalls(table.Definition.Calls, 0)
+	return g.admitCalls(table.Definition.Calls)
 }
 
-func (g *Grant) admitCalls(calls []engine.Call, depth int) error {
-	for _, function := range g.exposure.unlistedFunctions(calls) {
-		if reason := g.objection(function, depth); reason != "" {
-			return engine.Errorf(engine.StatementRefused, "function %s is refused: %s", function.Name, reason).
-				WithHint("If it is safe, the owner can add --allow-function %s.", function.Name)
+func (g *Grant) admitCalls(calls []engine.Call) error {
+	for _, direct := range calls {
+		functions := g.exposure.reachable([]engine.Call{direct})
+		for _, function := range functions {
+			if reason := g.objection(function); reason != "" {
+				// What a function calls in turn may be the owner's secret.
+				return engine.Errorf(engine.StatementRefused, "function %s is refused: %s", functions[0].Name, reason).
+					WithHint("If it is safe, the owner can add --allow-function %s.", functions[0].Name)
+			}
 		}
 	}
 	return nil
 }
 
-// objection returns why a function may not be called, or "".
-func (g *Grant) objection(function *engine.Function, depth int) string {
-	e := g.exposure
-	switch {
-	case function.Reach == engine.Pure:
-		return ""
+// objection returns why a function may not be called, or "". Those that it calls are judged apart.
+func (g *Grant) objection(function *engine.Function) string {
+	switch e, definition := g.exposure, function.Definition; {
 	case function.Reach == engine.Unsafe:
 		return "it may have side effects, run SQL or reach outside the database"
-	case function.Definition != nil && depth < maxDefinitionDepth:
-		g.relyOnDefinition(function.Definition)
-		if !e.showsOnlyVisible(function.Definition, depth) {
-			break
-		}
-		if g.admitCalls(function.Definition.Calls, depth+1) != nil {
-			return "it calls a function that is refused"
-		}
-		return ""
-	case !e.hides:
+	case definition == nil && !e.hides:
 		g.relyOnNothingHidden()
 		return ""
-	}
-	return "it could read what this server does not expose"
-}
-
-// unlistedFunctions returns what the calls could mean, less what the owner has allowed by name.
-func (e *Exposure) unlistedFunctions(calls []engine.Call) []*engine.Function {
-	var functions []*engine.Function
-	for _, call := range calls {
-		for _, function := range e.Catalog.Functions(call) {
-			allowed := func(pattern Pattern) bool { return pattern.matches(function.Schema, function.Name) }
-			if !slices.Contains(functions, function) && !slices.ContainsFunc(e.rules.allowFunction, allowed) {
-				functions = append(functions, function)
+	case definition != nil && e.showsOnlyVisible(&engine.Definition{Tables: definition.Tables, Opaque: definition.Opaque}):
+		g.relyOnDefinition(definition)
+		for _, source := range definition.Tables {
+			if g.admitView(source) != nil {
+				return "it reads a view that calls a function that is refused"
 			}
 		}
+		return ""
+	default:
+		return "it could read what this server does not expose"
 	}
-	return functions
 }

@@ -8,16 +8,16 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// MayShow reports whether text that the database wrote about the statement, a plan or a hint, names nothing hidden.
-func (g *Grant) MayShow(text string) bool {
-	e := g.exposure
-	for _, table := range g.Basis.Tables {
-		// A plan's shape and estimates tell of a hidden table even where an alias stands for its name.
-		if !e.Visible(table) && g.behindView(table) {
-			return false
-		}
+// MayShowPlan reports whether the statement's plan tells of nothing hidden.
+func (g *Grant) MayShowPlan(plan string) bool {
+	e, tables := g.exposure, g.Basis.Tables
+	// A plan's shape and estimates tell of a hidden table even where an alias stands for its name.
+	if slices.ContainsFunc(tables, func(table *engine.Table) bool { return !e.Visible(table) && g.behindView(table) }) {
+		return false
 	}
-	return !e.namesHidden(text, g.Basis.Tables, g.sql)
+	// Only these bring in tables that the basis does not know of. Otherwise a hidden table's name in a plan is a coincidence.
+	entangled := len(e.rules.allowFunction) > 0 || slices.ContainsFunc(tables, func(table *engine.Table) bool { return table.Entangled })
+	return !e.namesHiddenColumn(plan, tables) && (!entangled || !e.namesHiddenTable(plan, tables))
 }
 
 func (g *Grant) behindView(table *engine.Table) bool {
@@ -26,29 +26,30 @@ func (g *Grant) behindView(table *engine.Table) bool {
 	})
 }
 
-// MayShow reports whether a piece of a table's definition names nothing hidden.
-func (e *Exposure) MayShow(table *engine.Table, text string) bool {
-	return !e.namesHidden(text, []*engine.Table{table}, "")
+// MayShow reports whether text that the database wrote about some tables, such as a hint or a default, names nothing hidden.
+func (e *Exposure) MayShow(text string, tables ...*engine.Table) bool {
+	return !e.namesHiddenColumn(text, tables) && !e.namesHiddenTable(text, tables)
 }
 
-// namesHidden looks for hidden tables anywhere, and for the hidden columns of
-// the given tables. A table name that the agent itself wrote in sql does not count.
-func (e *Exposure) namesHidden(text string, tables []*engine.Table, sql string) bool {
-	if !e.hides {
-		return false
-	}
-	lower := engine.LowerASCII(text)
+func (e *Exposure) namesHiddenColumn(text string, tables []*engine.Table) bool {
 	for _, table := range tables {
 		for column := range e.tables[table].hiddenColumns {
-			if containsName(lower, engine.LowerASCII(column)) {
+			if containsName(engine.LowerASCII(text), engine.LowerASCII(column)) {
 				return true
 			}
 		}
 	}
-	for token := range e.syntax.Tokens(lower, 0) {
+	return false
+}
+
+// namesHiddenTable looks in strings too, as in nextval('name'). A column of the given tables may share a hidden table's name.
+func (e *Exposure) namesHiddenTable(text string, tables []*engine.Table) bool {
+	for token := range e.syntax.Tokens(engine.LowerASCII(text), 0) {
 		name := token.Name()
-		if token.Kind != sqltext.String && e.hiddenNames[name] && !strings.Contains(engine.LowerASCII(sql), name) &&
-			!slices.ContainsFunc(tables, func(t *engine.Table) bool { return e.hasColumn(t, name) }) {
+		if e.hiddenNames[name] && !slices.ContainsFunc(tables, func(t *engine.Table) bool { return e.hasColumn(t, name) }) {
+			return true
+		}
+		if token.Kind == sqltext.String && token.Text[0] == '\'' && e.namesHiddenTable(strings.ReplaceAll(name, "'", " "), tables) {
 			return true
 		}
 	}
@@ -77,7 +78,7 @@ func (g *Grant) Mend(err *engine.Error) {
 	e := g.exposure
 	allWhole := !slices.ContainsFunc(g.Basis.Names, func(r engine.Resolution) bool { return !e.Whole(r.Table) })
 	// Whether a hint is there at all would tell a near miss of a hidden column from a far one.
-	if !allWhole && err.UnknownColumn != "" || !g.MayShow(err.Hint) {
+	if !allWhole && err.UnknownColumn != "" || !e.MayShow(err.Hint, g.Basis.Tables...) {
 		err.Hint = ""
 	}
 	if err.UnknownColumn == "" || err.Hint != "" {

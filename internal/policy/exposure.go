@@ -100,30 +100,47 @@ func (e *Exposure) drawsOnHidden(table *engine.Table) bool {
 	if table.Part && slices.ContainsFunc(table.Parents, e.drawsOnHidden) {
 		return true
 	}
-	return table.Definition != nil && !e.showsOnlyVisible(table.Definition, 0)
+	return table.Definition != nil && !e.showsOnlyVisible(table.Definition)
 }
 
-// maxDefinitionDepth ends the descent through functions that call each other.
-const maxDefinitionDepth = 8
+func (e *Exposure) showsOnlyVisible(definition *engine.Definition) bool {
+	shows := func(definition *engine.Definition) bool {
+		return (!e.hides || !definition.Opaque) && !slices.ContainsFunc(definition.Tables, func(source *engine.Table) bool {
+			return !e.Whole(source) || e.redacted(source)
+		})
+	}
+	return shows(definition) && !slices.ContainsFunc(e.reachable(definition.Calls), func(function *engine.Function) bool {
+		if function.Definition != nil {
+			return !shows(function.Definition)
+		}
+		return e.hides
+	})
+}
 
-func (e *Exposure) showsOnlyVisible(definition *engine.Definition, depth int) bool {
-	for _, source := range definition.Tables {
-		if !e.Whole(source) {
-			return false
+// reachable returns each function, other than a pure one, that the calls could lead to. What the owner has allowed by name is not looked into.
+func (e *Exposure) reachable(calls []engine.Call) []*engine.Function {
+	var functions []*engine.Function
+	add := func(calls []engine.Call) {
+		for _, call := range calls {
+			for _, function := range e.Catalog.Functions(call) {
+				allowed := func(pattern Pattern) bool { return pattern.matches(function.Schema, function.Name) }
+				if !slices.Contains(functions, function) && !slices.ContainsFunc(e.rules.allowFunction, allowed) {
+					functions = append(functions, function)
+				}
+			}
 		}
 	}
-	if !e.hides {
-		return true
-	}
-	if definition.Opaque || depth == maxDefinitionDepth {
-		return false
-	}
-	for _, function := range e.unlistedFunctions(definition.Calls) {
-		if function.Reach != engine.Pure && (function.Definition == nil || !e.showsOnlyVisible(function.Definition, depth+1)) {
-			return false
+	add(calls)
+	for i := 0; i < len(functions); i++ {
+		if definition := functions[i].Definition; definition != nil {
+			add(definition.Calls)
 		}
 	}
-	return true
+	return functions
+}
+
+func (e *Exposure) redacted(table *engine.Table) bool {
+	return table.Redaction != nil && !e.tables[table].namedExactly
 }
 
 func (e *Exposure) index() {

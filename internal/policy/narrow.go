@@ -10,38 +10,63 @@ import (
 
 // narrow puts a subquery of the visible columns and rows in the place of each
 // table whose hidden ones the statement could reach. Stars, whole-row values and
-// natural joins are then safe by construction. Other mentions are left alone,
-// because a subquery has no rowid and no primary key to group by.
+// natural joins are then safe by construction. Where only the table's own stars
+// could, those are spelled out instead: a subquery has no rowid, and no primary key to group by.
 func (g *Grant) narrow(statement *engine.Statement) error {
 	e := g.exposure
-	var replaced []string
+	replaced := map[string]*engine.Table{}
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
-		filtered := table.RowFilter != "" && !e.tables[table].namedExactly
-		if !filtered && (e.Whole(table) || !e.couldReachHidden(statement, ref, table)) {
+		switch {
+		case e.redacted(table):
+		case e.Whole(table):
+			continue
+		case !e.couldReachHidden(statement, ref, table):
+			for _, star := range ref.Stars {
+				g.Edits = append(g.Edits, sqltext.Edit{Span: star, Text: " " + e.columnList(table, e.syntax.Quote(ref.Alias)+".")})
+			}
 			continue
 		}
 		site, found := locate(ref)
 		if !found {
-			return engine.Errorf(engine.StatementRefused, "%s cannot be used on %s", statement.Verb, e.Display(table)).
-				WithHint("Use describe_table, or a SELECT.")
+			return e.cannotUse(statement, table)
 		}
-		g.Edits = append(g.Edits, sqltext.Edit{Span: site.Span, Text: site.Before + e.subquery(table, site, g.sql, filtered) + site.After})
+		g.Edits = append(g.Edits, sqltext.Edit{Span: site.Span, Text: site.Before + e.subquery(table, site, g.sql) + site.After})
 		if site.Clause.End > 0 {
+			// The clause moves as it was written, so it must hold nothing that needs an edit of its own.
+			within := func(at int) bool { return site.Clause.Start <= at && at < site.Clause.End }
+			if slices.ContainsFunc(statement.Tables, func(inner engine.TableRef) bool { return within(inner.Start) }) ||
+				slices.ContainsFunc(statement.Precautions, func(edit sqltext.Edit) bool { return within(edit.Start) }) {
+				return e.cannotUse(statement, table)
+			}
 			g.Edits = append(g.Edits, sqltext.Edit{Span: site.Clause})
 		}
-		replaced = append(replaced, e.Catalog.Fold(ref.Alias))
+		replaced[e.Catalog.Fold(ref.Alias)] = table
 	}
-	if replaced == nil {
-		return nil
-	}
-	// A subquery belongs to no schema, so schema.table.column becomes table.column.
+	return g.mendQualifiers(statement, replaced)
+}
+
+// mendQualifiers turns schema.table.column into table.column, since a subquery belongs to no schema.
+func (g *Grant) mendQualifiers(statement *engine.Statement, replaced map[string]*engine.Table) error {
+	catalog := g.exposure.Catalog
 	for _, column := range statement.Columns {
-		if column.Schema.End > 0 && slices.Contains(replaced, e.Catalog.Fold(column.Table)) {
-			g.Edits = append(g.Edits, sqltext.Edit{Span: column.Schema})
+		table := replaced[catalog.Fold(column.Table)]
+		if column.Schema.End == 0 || table == nil {
+			continue
 		}
+		if slices.ContainsFunc(statement.Tables, func(other engine.TableRef) bool {
+			return catalog.Fold(other.Alias) == catalog.Fold(column.Table) && catalog.Table(other.Name) != table
+		}) {
+			return engine.Errorf(engine.StatementRefused, "two tables go by the name %s", column.Table).WithHint("Give each an alias of its own.")
+		}
+		g.Edits = append(g.Edits, sqltext.Edit{Span: column.Schema})
 	}
 	return nil
+}
+
+func (e *Exposure) cannotUse(statement *engine.Statement, table *engine.Table) error {
+	return engine.Errorf(engine.StatementRefused, "this form of %s cannot be used on %s", statement.Verb, e.Display(table)).
+		WithHint("Use describe_table, or a plain SELECT.")
 }
 
 func locate(ref engine.TableRef) (engine.Site, bool) {
@@ -69,21 +94,24 @@ func (e *Exposure) couldReachHidden(statement *engine.Statement, ref engine.Tabl
 
 func (e *Exposure) hasColumn(table *engine.Table, name string) bool {
 	same := func(other string) bool { return e.Catalog.Fold(other) == e.Catalog.Fold(name) }
-	return slices.ContainsFunc(table.Columns, func(c engine.Column) bool { return same(c.Name) || slices.ContainsFunc(c.Aliases, same) })
+	return e.Catalog.SystemColumns[e.Catalog.Fold(name)] || slices.ContainsFunc(table.Columns, func(c engine.Column) bool { return same(c.Name) || slices.ContainsFunc(c.Aliases, same) })
 }
 
-func (e *Exposure) subquery(table *engine.Table, site engine.Site, sql string, filtered bool) string {
-	columns := "*"
-	if !e.Whole(table) {
-		names := e.visibleColumnNames(table)
-		for i, name := range names {
-			names[i] = e.syntax.Quote(name)
-		}
-		columns = strings.Join(names, ", ")
+func (e *Exposure) columnList(table *engine.Table, qualifier string) string {
+	names := e.visibleColumnNames(table)
+	for i, name := range names {
+		names[i] = qualifier + e.syntax.Quote(name)
 	}
-	text := "(SELECT " + columns + " FROM " + site.Modifier + e.Quote(table) + " " + site.Clause.Of(sql)
-	if filtered {
-		text += " WHERE " + table.RowFilter
+	return strings.Join(names, ", ") + " "
+}
+
+func (e *Exposure) subquery(table *engine.Table, site engine.Site, sql string) string {
+	source := site.Modifier + e.Quote(table)
+	if !site.IsHint {
+		source += " " + site.Clause.Of(sql)
 	}
-	return text + ")"
+	if e.redacted(table) {
+		return "(SELECT " + table.Redaction.Columns + " FROM " + source + " WHERE " + table.Redaction.Where + ")"
+	}
+	return "(SELECT " + e.columnList(table, "") + "FROM " + source + ")"
 }

@@ -239,7 +239,7 @@ func (w *walker) site(n node, path []string) (site engine.Site, found bool) {
 	}
 	site.Span = w.absolute(sqltext.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End})
 	if text(n, "alias") == "" {
-		site.After = " AS " + Syntax.Quote(path[len(path)-1])
+		site.After = " AS " + Syntax.Quote(path[len(path)-1]) + " "
 	}
 	return site, true
 }
@@ -263,7 +263,7 @@ func (w *walker) siteAfterKeyword(path []string) (site engine.Site, found bool) 
 		if keyword.Is("table") {
 			span.Start = keyword.Start
 		}
-		site, found = engine.Site{Span: w.absolute(span), Before: " SELECT * FROM ", After: " AS " + Syntax.Quote(path[len(path)-1])}, true
+		site, found = engine.Site{Span: w.absolute(span), Before: " SELECT * FROM ", After: " AS " + Syntax.Quote(path[len(path)-1]) + " "}, true
 	}
 	return site, found
 }

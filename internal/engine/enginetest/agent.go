@@ -148,3 +148,18 @@ func Check(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+// Column returns the first column of a query that gives at least one row.
+func (a *Agent) Column(sql string) []string {
+	a.t.Helper()
+	reply := a.Query(sql)
+	var rows [][]string
+	if err := json.Unmarshal(reply.Fields["rows"], &rows); err != nil || len(rows) == 0 || reply.Field("has_more") != "false" {
+		a.t.Fatalf("%s: %.300s", sql, reply.Text)
+	}
+	column := make([]string, len(rows))
+	for i, row := range rows {
+		column[i] = row[0]
+	}
+	return column
+}

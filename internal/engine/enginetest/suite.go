@@ -43,6 +43,7 @@ func (s Suite) Run(t *testing.T) {
 	t.Run("replies keep to the byte budget", s.repliesKeepToTheBudget)
 	t.Run("many tables", s.manyTables)
 	t.Run("schema changes are seen", s.schemaChangesAreSeen)
+	t.Run("hidden data makes no difference", s.hiddenDataMakesNoDifference)
 	t.Run("timeout", s.timeout)
 	t.Run("cancellation", s.cancellation)
 	t.Run("concurrent calls", s.concurrentCalls)

@@ -8,16 +8,24 @@ import (
 )
 
 // secretSettings matches the settings that can hold a credential, in Go's syntax and in the server's.
-const secretSettings = `conninfo|_command|passw|secret|token|credential|(api|private|access|signing|encryption|master)_?key`
+const secretSettings = `conninfo|_command|password($|[^_]|_[^e])|passwd|secret|token|credential|(api|private|access|signing|encryption|master)_?key`
 
 var secretSetting = regexp.MustCompile("(?i)" + secretSettings)
 
 var currentSetting = engine.Name{Schema: "pg_catalog", Name: "current_setting"}
 
-// rowFilters keep credentials out of catalogs that are otherwise harmless. ANALYZE samples pg_authid like any table.
-var rowFilters = map[string]string{
-	"pg_settings": "name !~* '" + secretSettings + "'",
-	"pg_stats":    "schemaname <> 'pg_catalog'",
+// redactions keep credentials out of catalogs that are otherwise harmless. ANALYZE samples pg_authid like any table.
+var redactions = map[string]*engine.Redaction{
+	"pg_settings": {Columns: "*", Where: "name !~* '" + secretSettings + "'"},
+	"pg_stats":    {Columns: "*", Where: "schemaname <> 'pg_catalog'"},
+	"pg_user":     {Columns: "usename, usesysid, usecreatedb, usesuper, userepl, usebypassrls, passwd, valuntil, " + withoutSecrets("useconfig"), Where: "true"},
+	"pg_roles": {Where: "true", Columns: "rolname, rolsuper, rolinherit, rolcreaterole, rolcreatedb, rolcanlogin, rolreplication, rolconnlimit, " +
+		"rolpassword, rolvaliduntil, rolbypassrls, " + withoutSecrets("rolconfig") + ", oid"},
+}
+
+// withoutSecrets selects an array of name=value settings, less those that can hold a credential.
+func withoutSecrets(column string) string {
+	return "(SELECT pg_catalog.array_agg(s) FROM pg_catalog.unnest(" + column + ") s WHERE pg_catalog.split_part(s, '=', 1) !~* '" + secretSettings + "') AS " + column
 }
 
 // The relations of pg_catalog that hold no credentials, no files and nothing of other connections. The rest are Sensitive.
@@ -38,7 +46,7 @@ var (
 		pg_statio_all_sequences pg_statio_all_tables pg_statio_sys_indexes pg_statio_sys_sequences pg_statio_sys_tables
 		pg_statio_user_indexes pg_statio_user_sequences pg_statio_user_tables pg_statistic_ext pg_statistic_ext_data
 		pg_stats pg_stats_ext pg_stats_ext_exprs pg_tables pg_tablespace pg_transform pg_trigger pg_ts_config
-		pg_ts_config_map pg_ts_dict pg_ts_parser pg_ts_template pg_type pg_views`)
+		pg_ts_config_map pg_ts_dict pg_ts_parser pg_ts_template pg_type pg_user pg_views`)
 )
 
 // standardViews are those of information_schema, less the ones that show the options of foreign servers and users.
@@ -61,7 +69,7 @@ func classify(table *engine.Table) {
 	case catalog && publicCatalogs[table.Name]:
 		table.Class = engine.Public
 	case catalog && systemCatalogs[table.Name], standard && standardViews[table.Name]:
-		table.Class, table.RowFilter = engine.System, rowFilters[table.Name]
+		table.Class, table.Redaction = engine.System, redactions[table.Name]
 	case catalog, standard, activityViews[table.Name]:
 		table.Class = engine.Sensitive
 	default:
@@ -80,7 +88,7 @@ var (
 		pg_backend_pid pg_char_to_encoding pg_client_encoding pg_collation_for pg_column_compression pg_column_size
 		pg_conf_load_time pg_current_snapshot pg_current_xact_id_if_assigned pg_encoding_to_char pg_get_keywords
 		pg_is_in_recovery pg_jit_available pg_options_to_table pg_postmaster_start_time pg_sleep pg_sleep_for pg_sleep_until
-		pg_timezone_abbrevs pg_timezone_names pg_trigger_depth pg_typeof phraseto_tsquery plainto_tsquery quote_literal
+		pg_timezone_abbrevs pg_timezone_names pg_trigger_depth phraseto_tsquery plainto_tsquery quote_literal
 		quote_nullable random random_normal regconfigin regconfigout row_to_json session_user statement_timestamp system_user
 		textanycat time timeofday timestamp timestamptz timetz timezone to_char to_date to_json to_jsonb to_number
 		to_timestamp to_tsquery to_tsvector transaction_timestamp ts_debug ts_headline ts_match_tq ts_match_tt ts_parse
@@ -103,7 +111,7 @@ var (
 		pg_is_wal_replay_paused pg_last_wal_receive_lsn pg_last_wal_replay_lsn pg_last_xact_replay_timestamp
 		pg_mcv_list_items pg_my_temp_schema pg_partition_ancestors pg_partition_root pg_partition_tree pg_relation_filenode
 		pg_relation_filepath pg_relation_is_publishable pg_relation_is_updatable pg_relation_size pg_sequence_last_value
-		pg_sequence_parameters pg_table_size pg_tablespace_location pg_tablespace_size pg_total_relation_size
+		pg_sequence_parameters pg_table_size pg_tablespace_location pg_tablespace_size pg_total_relation_size pg_typeof
 		row_security_active satisfies_hash_partition shobj_description`)
 	// catalogFamilies test privileges and visibility, turn names into object IDs, or count a table's use.
 	catalogFamilies = regexp.MustCompile(`^has_\w+_privilege$|^pg_\w+_is_visible$|^(to_)?reg(class|collation|namespace|oper|operator|proc|procedure|role|type|typemod)(in|out|send)?$` +

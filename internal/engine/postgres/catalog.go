@@ -16,18 +16,6 @@ const (
 	// Composite types are read with the tables because their fields are columns.
 	userRelationsSQL = `t.oid >= ` + firstUserOID + ` AND t.relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'c') AND t.relpersistence <> 't'`
 
-	tablesSQL = `
-		SELECT t.oid, n.nspname, t.relname, t.relkind, t.relispartition, t.reltuples::int8, d.description,
-			pg_catalog.has_any_column_privilege(t.oid, 'SELECT') AND pg_catalog.has_schema_privilege(n.oid, 'USAGE'),
-			(SELECT ` + stampSQL + ` FROM (` + tableRowsSQL + `) r),
-			(SELECT ` + stampSQL + ` FROM (` + columnRowsSQL + `) r),
-			(SELECT ` + stampSQL + ` FROM (` + viewRowsSQL + `) r)
-		FROM pg_catalog.pg_class t
-		JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
-		LEFT JOIN pg_catalog.pg_description d ON d.objoid = t.oid AND d.classoid = t.tableoid AND d.objsubid = 0
-		WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND t.relpersistence <> 't'
-		ORDER BY n.nspname <> pg_catalog.current_schema(), n.nspname, t.relname`
-
 	columnsSQL = `
 		SELECT t.oid, a.attnum, a.attname, a.atttypid, pg_catalog.format_type(a.atttypid, a.atttypmod), d.description,
 			CASE WHEN a.attgenerated <> '' THEN ARRAY(
@@ -61,6 +49,16 @@ const (
 		LEFT JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
 		WHERE w.ev_class >= ` + firstUserOID + ` AND w.ev_type = '1'`
 )
+
+var tablesSQL = `
+		SELECT t.oid, n.nspname, t.relname, t.relkind, t.relispartition, t.reltuples::int8, d.description,
+			pg_catalog.has_any_column_privilege(t.oid, 'SELECT') AND pg_catalog.has_schema_privilege(n.oid, 'USAGE'),
+			t.relrowsecurity OR t.relhassubclass, ` + aspectStampsSQL() + `
+		FROM pg_catalog.pg_class t
+		JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
+		LEFT JOIN pg_catalog.pg_description d ON d.objoid = t.oid AND d.classoid = t.tableoid AND d.objsubid = 0
+		WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND t.relpersistence <> 't'
+		ORDER BY n.nspname <> pg_catalog.current_schema(), n.nspname, t.relname`
 
 var tableKinds = map[string]string{"v": engine.ViewKind, "m": "materialized view", "f": "foreign table", "S": engine.SequenceKind}
 
@@ -119,7 +117,7 @@ func newLoader() *loader {
 		types:           map[uint32]*dataType{},
 	}
 	return &loader{
-		catalog:     &engine.Catalog{Private: f},
+		catalog:     &engine.Catalog{Private: f, SystemColumns: engine.NewSet("ctid xmin xmax cmin cmax tableoid")},
 		facts:       f,
 		tables:      map[uint32]*engine.Table{},
 		columnNames: map[columnID]string{},
@@ -141,6 +139,7 @@ func (l *loader) addTable(r record) {
 		ApproxRows: max(r.int(5), 0),
 		Comment:    r.text(6),
 		Unlisted:   !r.bool(7),
+		Entangled:  r.bool(8),
 	}
 	classify(table)
 	switch table.Kind {
@@ -151,7 +150,11 @@ func (l *loader) addTable(r record) {
 			table.Definition = &engine.Definition{}
 		}
 	}
-	l.tables[r.oid(0)], l.facts.tables[table] = table, tableFacts{oid: r.text(0), stamp: r.int(8), columnStamp: r.int(9), viewStamp: r.int(10)}
+	known := tableFacts{oid: r.text(0)}
+	for i := range known.stamps {
+		known.stamps[i] = r.int(9 + i)
+	}
+	l.tables[r.oid(0)], l.facts.tables[table] = table, known
 	l.catalog.AddTable(table)
 }
 
@@ -205,8 +208,8 @@ func (l *loader) addViewSource(r record) {
 	if source := l.tables[r.oid(2)]; r.bool(1) && source != nil && source != view {
 		view.Definition.Tables = append(view.Definition.Tables, source)
 	}
-	// Which setting a view reads is its owner's choice.
-	if function := (engine.Name{Schema: r.text(3), Name: r.text(4)}); function.Name != "" && function != currentSetting {
+	// Which setting a view reads, and what it does with a type, is its owner's choice.
+	if function := (engine.Name{Schema: r.text(3), Name: r.text(4)}); function.Name != "" && function != currentSetting && function.Name != "pg_typeof" {
 		view.Definition.Calls = append(view.Definition.Calls, engine.Call{Name: function})
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 // A scans value says which catalogs a check must look in. Each costs microseconds, so a check has only those it needs.
 type scans struct {
-	tables, columns, views, functions, operators bool
+	tables               [aspects]bool
+	functions, operators bool
 }
 
 var checkSQLByScans sync.Map
@@ -30,12 +31,13 @@ func (s scans) checkSQL() string {
 			sum += " + (SELECT " + stampSQL + " FROM " + rows + ")"
 		}
 	}
-	eachTable := func(rows string) string {
-		return "pg_catalog.unnest((SELECT $5::oid[])) t(oid), LATERAL (" + rows + " OFFSET 0) r"
+	var tableRows []string
+	for i, rows := range aspectRowsSQL {
+		if s.tables[i] {
+			tableRows = append(tableRows, rows)
+		}
 	}
-	add(s.tables, eachTable(tableRowsSQL))
-	add(s.columns, eachTable(columnRowsSQL))
-	add(s.views, eachTable(viewRowsSQL))
+	add(tableRows != nil, "pg_catalog.unnest((SELECT $5::oid[])) t(oid), LATERAL ("+strings.Join(tableRows, " UNION ALL ")+" OFFSET 0) r")
 	add(s.functions, "pg_catalog.unnest((SELECT $6::name[])) f(name), LATERAL ("+functionRowsSQL+" OFFSET 0) r")
 	// Far fewer operators are a user's than are called "=".
 	add(s.operators, "pg_catalog.pg_operator r WHERE oid >= "+firstUserOID+" AND oprname::text = ANY ((SELECT $6::name[])::text[])")
@@ -77,14 +79,25 @@ func (f *facts) check(basis engine.Basis) step {
 }
 
 func (c *check) addTables(basis engine.Basis) {
+	var total [aspects]int64
+	scan := &c.scans.tables
 	for _, table := range basis.Tables {
 		known := c.tables[table]
+		if known.stamps[identity] == 0 {
+			continue
+		}
 		c.tableIDs.add(known.oid)
-		c.stamp += known.stamp + known.viewStamp
-		c.scans.tables, c.scans.columns = true, basis.WithColumns
-		c.scans.views = c.scans.views || known.viewStamp != 0
-		if basis.WithColumns {
-			c.stamp += known.columnStamp
+		for i, stamp := range known.stamps {
+			total[i] += stamp
+		}
+		// A first child or rule changes a table's identity, and a new parent changes its columns.
+		scan[identity], scan[columns], scan[parents] = true, basis.WithColumns, !basis.WithColumns
+		scan[children] = scan[children] || table.Entangled
+		scan[rules] = scan[rules] || known.stamps[rules] != 0
+	}
+	for i, stamp := range total {
+		if scan[i] {
+			c.stamp += stamp
 		}
 	}
 }

@@ -41,8 +41,8 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		return err
 	}
 	var types []*dataType
-	steps := []step{
-		{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
+	err = c.transact(ctx, begin,
+		step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
 			columns := make([]engine.ResultColumn, len(description.Fields))
 			for i, field := range description.Fields {
 				typ := facts.types[field.DataTypeOID]
@@ -55,12 +55,9 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 			return nil
 		}},
 		facts.check(read.Basis),
-		{sql: read.SQL, reuse: true, args: args, row: func(cells [][]byte) bool { return sink.Row(c.decoder.row(types, cells)) }},
-	}
-	if slices.ContainsFunc(read.Basis.Calls, func(call engine.Call) bool { return read.Basis.Catalog.Functions(call) != nil }) {
-		steps = append(steps, unlock)
-	}
-	err = c.transact(ctx, begin, steps...)
+		step{sql: read.SQL, reuse: true, args: args, row: func(cells [][]byte) bool { return sink.Row(c.decoder.row(types, cells)) }},
+		unlock,
+	)
 	if err != nil || !slices.ContainsFunc(types, (*dataType).hasFields) {
 		return err
 	}

@@ -84,6 +84,18 @@ func TestRoleSettingsDoNotChangeLexingOrValues(t *testing.T) {
 		`[["2020-03-02",0.3333333333333333,"/w==","患","2020-01-01T05:30:00+05:30"]]`)
 }
 
+func TestRoleSettingsHoldNoSecret(t *testing.T) {
+	db := suite.Create(t, "CREATE ROLE api; ALTER ROLE api SET app.jwt_secret = 'hunter2'; ALTER ROLE api SET work_mem = '1MB'")
+	suite.Serve(t, db.Target, "--allow-all").WantRows("SELECT rolconfig FROM pg_roles WHERE rolname = 'api'", `[[["work_mem=1MB"]]]`)
+}
+
+func TestPlanOfARowSecurityPolicyIsWithheld(t *testing.T) {
+	db := suite.Fixture(t)
+	Check(t, db.Exec("CREATE ROLE clerk LOGIN PASSWORD 'x'; GRANT SELECT ON notes, diagnoses TO clerk; CREATE POLICY own ON notes USING (id IN (SELECT id FROM diagnoses))"))
+	agent := suite.Serve(t, strings.Replace(db.Target, "postgres@", "clerk:x@", 1), "--allow", "notes")
+	WantText(t, agent.Query("EXPLAIN SELECT * FROM notes /* diagnoses */").Text, "withheld", `"rows":[]`)
+}
+
 func TestNothingOutlivesACall(t *testing.T) {
 	db := suite.Create(t, "")
 	agent := suite.Serve(t, db.Target, "--allow-all", "--allow-function", "pg_advisory_lock,set_config", "--max-connections", "1")

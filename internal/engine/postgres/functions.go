@@ -1,11 +1,21 @@
 package postgres
 
-import "sqlward/internal/engine"
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant"
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
 
 const (
-	// arityColumnsSQL tells whether one argument is enough for p, and whether that can be a row.
-	arityColumnsSQL = `p.pronargs >= 1 AND p.pronargs - p.pronargdefaults <= 1,
-		(SELECT typtype IN ('c', 'p', 'd') FROM pg_catalog.pg_type WHERE oid = coalesce(CASE WHEN p.pronargs = 1 THEN nullif(p.provariadic, 0) END, p.proargtypes[0]))`
+	// arityColumnsSQL gives the fewest and the most arguments of p, whether it is variadic, and the type of the first.
+	arityColumnsSQL = `p.pronargs - p.pronargdefaults, p.pronargs, p.provariadic <> 0,
+		CASE WHEN p.pronargs = 1 AND p.provariadic <> 0 THEN p.provariadic ELSE p.proargtypes[0] END`
 
 	// Immutable functions are pure, but for the few that take a table. Those that take "internal" cannot be called.
 	builtinFunctionsSQL = `
@@ -14,54 +24,79 @@ const (
 		WHERE p.oid < ` + firstUserOID + ` AND (p.provolatile <> 'i' OR p.proname LIKE 'reg%send' OR p.proname LIKE '%partition%')
 			AND 'pg_catalog.internal'::regtype <> ALL (p.proargtypes)`
 
-	// Each callable name comes with the functions p that do its work: itself, an operator's, or an aggregate's.
+	// Each callable name comes with the functions p that do its work: a function itself, or what
+	// stands behind an operator, an aggregate, a cast to a type or the checks of a domain.
 	userFunctionsSQL = `
-		SELECT n.nspname, f.name, ` + arityColumnsSQL + `, p.provolatile, p.proname, p.oid < ` + firstUserOID + `, l.lanname, l.lanpltrusted,
+		SELECT n.nspname, f.name, ` + arityColumnsSQL + `, f.kind, p.provolatile, p.proname, p.oid < ` + firstUserOID + `, l.lanname, l.lanpltrusted,
 			EXISTS (SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e'),
 			(SELECT ` + stampSQL + ` FROM (` + functionRowsSQL + ` UNION ALL ` + operatorRowsSQL + `) r),
-			p.prokind = 'a'
+			CASE WHEN l.lanname = 'sql' THEN coalesce(nullif(p.prosrc, ''), pg_catalog.pg_get_functiondef(p.oid)) END,
+			p.proconfig::text LIKE '%search_path=%'
 		FROM (
-			SELECT pronamespace, proname, oid FROM pg_catalog.pg_proc WHERE oid >= ` + firstUserOID + `
-			UNION ALL SELECT oprnamespace, oprname, oprcode FROM pg_catalog.pg_operator WHERE oid >= ` + firstUserOID + `
-			UNION ALL SELECT pronamespace, proname, pg_catalog.unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn])
+			SELECT 'function', pronamespace, proname, oid FROM pg_catalog.pg_proc WHERE oid >= ` + firstUserOID + `
+			UNION ALL SELECT 'operator', oprnamespace, oprname, oprcode FROM pg_catalog.pg_operator WHERE oid >= ` + firstUserOID + `
+			UNION ALL SELECT 'aggregate', pronamespace, proname,
+				pg_catalog.unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn])
 				FROM pg_catalog.pg_proc JOIN pg_catalog.pg_aggregate ON aggfnoid = oid WHERE oid >= ` + firstUserOID + `
-		) f(namespace, name, implementation)
+			UNION ALL SELECT 'cast', typnamespace, typname, c.function FROM pg_catalog.pg_type JOIN (
+				SELECT casttarget, castfunc FROM pg_catalog.pg_cast WHERE oid >= ` + firstUserOID + `
+				UNION ALL SELECT contypid, m[1]::oid FROM pg_catalog.pg_constraint,
+					pg_catalog.regexp_matches(conbin::text, ':(?:funcid|opfuncid) (\d+)', 'g') m WHERE contypid >= ` + firstUserOID + `
+			) c(type, function) ON oid = c.type
+		) f(kind, namespace, name, implementation)
 		JOIN pg_catalog.pg_namespace n ON n.oid = f.namespace
-		JOIN pg_catalog.pg_proc p ON p.oid = f.implementation
+		JOIN pg_catalog.pg_proc p ON p.oid = f.implementation AND p.prokind <> 'a'
 		JOIN pg_catalog.pg_language l ON l.oid = p.prolang`
 )
 
-func newFunction(r record, reach engine.Reach) *engine.Function {
-	return &engine.Function{Schema: r.text(0), Name: r.text(1), Unary: r.bool(2), TakesRow: r.bool(3), Reach: reach}
+// castArguments is the count under which a cast is sought: one that no function has.
+const castArguments = -1
+
+func (l *loader) newFunction(r record, reach engine.Reach) *engine.Function {
+	arity := &engine.Arity{Fewest: int(r.int(2)), Most: int(r.int(3))}
+	if r.bool(4) {
+		arity.Most = math.MaxInt
+	}
+	if first := l.facts.types[r.oid(5)]; first != nil {
+		arity.TakesRow = first.underlying().form == compositeForm || strings.HasPrefix(first.name, "any")
+	}
+	return &engine.Function{Schema: r.text(0), Name: r.text(1), Arity: arity, Reach: reach}
 }
 
 func (l *loader) addBuiltinFunction(r record) {
-	if reach := builtinReach(r.text(1), r.bool(4)); reach != engine.Pure {
-		l.catalog.AddFunction(newFunction(r, reach))
+	if reach := builtinReach(r.text(1), r.bool(6)); reach != engine.Pure {
+		l.catalog.AddFunction(l.newFunction(r, reach))
 	}
 }
 
 // An implementation is what the catalog says of a function that does a callable name's work.
 type implementation struct {
-	name, volatility, language               string
-	builtin, trusted, inExtension, aggregate bool
+	kind, volatility, name, language string
+	builtin, trusted, inExtension    bool
 }
 
 func (l *loader) addUserFunction(r record) {
-	name := r.text(1)
 	impl := implementation{
-		volatility: r.text(4), name: r.text(5), builtin: r.bool(6), language: r.text(7), trusted: r.bool(8),
-		inExtension: r.bool(9), aggregate: r.bool(11),
+		kind: r.text(6), volatility: r.text(7), name: r.text(8), builtin: r.bool(9), language: r.text(10), trusted: r.bool(11), inExtension: r.bool(12),
 	}
-	l.facts.functionStamps[name] = r.int(10)
-	function := newFunction(r, impl.reach())
-	if impl.name != name {
-		l.facts.implementations[name] = append(l.facts.implementations[name], impl.name)
-		function.Unary, function.TakesRow = true, true
+	function := l.newFunction(r, impl.reach())
+	l.facts.functionStamps[function.Name] = r.int(13)
+	switch impl.kind {
+	case "aggregate":
+		function.Arity = &engine.Arity{Most: math.MaxInt, TakesRow: true}
+	case "cast":
+		function.Arity = &engine.Arity{Fewest: castArguments, Most: 1}
 	}
-	if function.Reach != engine.Pure {
-		l.catalog.AddFunction(function)
+	if impl.name != function.Name {
+		l.facts.implementations[function.Name] = append(l.facts.implementations[function.Name], impl.name)
 	}
+	if function.Reach == engine.Pure {
+		return
+	}
+	if !impl.builtin && impl.language == "sql" {
+		l.readBody(function, r.text(14), r.bool(15))
+	}
+	l.catalog.AddFunction(function)
 }
 
 func (f implementation) reach() engine.Reach {
@@ -69,20 +104,73 @@ func (f implementation) reach() engine.Reach {
 	switch reach, known := extensionReach(f.name); {
 	case f.builtin:
 		return builtinReach(f.name, immutable)
-	case f.aggregate:
-		return engine.Pure // its support functions are judged in its stead
 	case f.inExtension && known:
 		return reach
-	case f.inExtension && immutable:
+	case immutable && (f.inExtension || f.language == "internal"):
 		return engine.Pure
-	case f.volatility == "v":
-		return engine.Unsafe
-	case f.language == "internal" && immutable:
-		return engine.Pure // such as the constructors of a range type
-	case !f.inExtension && !f.trusted && !immutable:
+	case immutable && f.language != "sql" && (f.kind == "operator" || f.kind == "cast"):
+		// Without types, one doubtful "=" would stand in the way of every other.
+		return engine.Pure
+	case f.volatility == "v", !f.inExtension && !f.trusted && !immutable:
 		return engine.Unsafe
 	default:
 		// Nothing makes an IMMUTABLE function keep its promise to read no table.
 		return engine.ReadsAnything
 	}
 }
+
+// readBody judges a function in SQL by what it says. Its declared volatility is often the default, and may be untrue.
+func (l *loader) readBody(function *engine.Function, body string, ownSearchPath bool) {
+	uses, reads, parsed := inspectBody(body)
+	if !parsed {
+		return
+	}
+	if function.Reach = engine.Unsafe; !reads {
+		return
+	}
+	function.Reach, function.Definition = engine.ReadsAnything, &engine.Definition{Calls: uses.Calls}
+	for i := range uses.Calls {
+		uses.Calls[i].AnySchema = ownSearchPath
+	}
+	for _, ref := range uses.Tables {
+		source := l.catalog.Table(ref.Name)
+		if source != nil {
+			function.Definition.Tables = append(function.Definition.Tables, source)
+		}
+		if source == nil || ownSearchPath && ref.Name.Schema == "" {
+			function.Definition.Opaque = true
+		}
+	}
+}
+
+// inspectBody takes the statements of a function, or the CREATE FUNCTION of one that keeps them as a tree.
+func inspectBody(body string) (uses engine.Uses, reads, parsed bool) {
+	if Syntax.DeeperThan(body, maxBodyDepth) {
+		return uses, false, false
+	}
+	tree, err := oliphant.Parse(body)
+	if err != nil {
+		return uses, false, false
+	}
+	w := walker{sql: body, Statement: &engine.Statement{Span: sqltext.Span{End: len(body)}}}
+	var read func(node *ast.Node) bool
+	read = func(node *ast.Node) bool {
+		switch {
+		case node.GetCreateFunctionStmt().GetSqlBody() != nil:
+			return read(node.GetCreateFunctionStmt().SqlBody)
+		case node.GetList() != nil:
+			return !slices.ContainsFunc(node.GetList().Items, func(item *ast.Node) bool { return !read(item) })
+		case node.GetReturnStmt() != nil:
+			w.Effect = engine.Reads
+			w.visit(node)
+		default:
+			w.statement(node)
+		}
+		return w.Effect == engine.Reads
+	}
+	reads = !slices.ContainsFunc(tree.Stmts, func(raw *ast.RawStmt) bool { return !read(raw.Stmt) })
+	w.addFieldCalls()
+	return w.Uses, reads, true
+}
+
+const maxBodyDepth = 1000

@@ -31,11 +31,7 @@ func inspect(sql string) ([]engine.Statement, error) {
 		w.Span = Syntax.Trim(sql, span)
 		w.Verb = strings.ToUpper(Syntax.Next(sql, w.Start).Text)
 		w.statement(raw.Stmt)
-		for i, call := range w.Calls {
-			if w.scalarRows && call.Form == engine.RowField {
-				w.Calls[i].Form = engine.ValueField
-			}
-		}
+		w.addFieldCalls()
 		if w.err != nil {
 			return nil, w.err
 		}
@@ -78,7 +74,7 @@ func (w *walker) show(setting string) {
 	w.Effect = engine.Reads
 	if strings.EqualFold(setting, "all") {
 		all := "SELECT name, pg_catalog.current_setting(name) AS setting, short_desc AS description FROM pg_catalog.pg_settings WHERE "
-		w.Edits = []sqltext.Edit{{Span: w.Span, Text: all + rowFilters["pg_settings"]}}
+		w.Edits = []sqltext.Edit{{Span: w.Span, Text: all + redactions["pg_settings"].Where}}
 	} else if secretSetting.MatchString(setting) {
 		w.Calls = append(w.Calls, engine.Call{Name: currentSetting})
 	}

@@ -30,7 +30,7 @@ func (w *walker) site(table *ast.RangeVar, sample *ast.RangeTableSample) engine.
 		site.Start, site.Before = keyword.Start, "SELECT * FROM "
 	}
 	if table.Alias == nil {
-		site.After = " AS " + Syntax.Quote(table.Relname)
+		site.After = " AS " + Syntax.Quote(table.Relname) + " "
 	}
 	if sample != nil {
 		site.Clause = sqltext.Span{Start: w.before(int(sample.Location)).Start, End: w.bracketsEnd(int(sample.Location))}
@@ -72,4 +72,13 @@ func (w *walker) before(offset int) sqltext.Token {
 	}
 	at, _ := slices.BinarySearchFunc(w.tokens, offset, func(token sqltext.Token, offset int) int { return token.Start - offset })
 	return w.tokens[max(at-1, 0)]
+}
+
+func (w *walker) starSpan(star *ast.ColumnRef) sqltext.Span {
+	span := sqltext.Span{Start: int(star.Location), End: int(star.Location)}
+	if len(star.Fields) > 1 {
+		span.End = Syntax.Next(w.sql, w.identifierEnd(span.End)).End
+	}
+	span.End = Syntax.Next(w.sql, span.End).End
+	return span
 }

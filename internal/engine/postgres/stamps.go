@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"strings"
 
 	"sqlward/internal/engine"
 )
@@ -10,14 +11,6 @@ import (
 // xmin, so a sum over the rows behind a table or a function name is a stamp for it.
 const (
 	stampSQL = "coalesce(sum(pg_catalog.hashtext(r.xmin::text)), 0)"
-
-	// These yield the rows behind the table t.oid.
-	tableRowsSQL = `
-		SELECT xmin FROM pg_catalog.pg_class WHERE oid = t.oid
-		UNION ALL SELECT xmin FROM pg_catalog.pg_inherits WHERE inhrelid = t.oid
-		UNION ALL SELECT xmin FROM pg_catalog.pg_inherits WHERE inhparent = t.oid`
-	columnRowsSQL = `SELECT xmin FROM pg_catalog.pg_attribute WHERE attrelid = t.oid AND attnum > 0`
-	viewRowsSQL   = `SELECT xmin FROM pg_catalog.pg_rewrite WHERE ev_class = t.oid`
 
 	// These yield the rows behind the name f.name, built-in ones aside.
 	functionRowsSQL = `SELECT xmin FROM pg_catalog.pg_proc WHERE proname = f.name AND oid >= ` + firstUserOID
@@ -32,6 +25,7 @@ const (
 			UNION ALL SELECT xmin FROM pg_catalog.pg_constraint WHERE oid >= ` + firstUserOID + `
 			UNION ALL SELECT xmin FROM pg_catalog.pg_proc WHERE oid >= ` + firstUserOID + `
 			UNION ALL SELECT xmin FROM pg_catalog.pg_operator WHERE oid >= ` + firstUserOID + `
+			UNION ALL SELECT xmin FROM pg_catalog.pg_cast WHERE oid >= ` + firstUserOID + `
 			UNION ALL SELECT xmin FROM pg_catalog.pg_type WHERE oid >= ` + firstUserOID + `
 			UNION ALL SELECT xmin FROM pg_catalog.pg_description WHERE objoid >= ` + firstUserOID + `
 			UNION ALL SELECT xmin FROM pg_catalog.pg_depend WHERE classid = 'pg_catalog.pg_class'::regclass AND objid >= ` + firstUserOID + `
@@ -43,6 +37,36 @@ const (
 	// firstUserOID is FirstNormalObjectId: everything below it came with the server.
 	firstUserOID = "16384"
 )
+
+// An aspect is a part of a table's definition that has a stamp of its own.
+type aspect int
+
+const (
+	identity aspect = iota
+	parents
+	children
+	columns
+	rules
+	aspects
+)
+
+// aspectRowsSQL yields the rows behind each aspect of the table t.oid.
+var aspectRowsSQL = [aspects]string{
+	identity: "SELECT xmin FROM pg_catalog.pg_class WHERE oid = t.oid",
+	parents:  "SELECT xmin FROM pg_catalog.pg_inherits WHERE inhrelid = t.oid",
+	children: "SELECT xmin FROM pg_catalog.pg_inherits WHERE inhparent = t.oid",
+	columns:  "SELECT xmin FROM pg_catalog.pg_attribute WHERE attrelid = t.oid AND attnum > 0",
+	rules:    "SELECT xmin FROM pg_catalog.pg_rewrite WHERE ev_class = t.oid",
+}
+
+// aspectStampsSQL selects every stamp of t. A table that came with the server has none.
+func aspectStampsSQL() string {
+	var stamps []string
+	for _, rows := range aspectRowsSQL {
+		stamps = append(stamps, "CASE WHEN t.oid >= "+firstUserOID+" THEN (SELECT "+stampSQL+" FROM ("+rows+") r) END")
+	}
+	return strings.Join(stamps, ", ")
+}
 
 // facts is what this engine keeps with a catalog for itself.
 type facts struct {
@@ -56,8 +80,8 @@ type facts struct {
 }
 
 type tableFacts struct {
-	oid                           string
-	stamp, columnStamp, viewStamp int64
+	oid    string
+	stamps [aspects]int64
 }
 
 func factsOf(catalog *engine.Catalog) *facts { return catalog.Private.(*facts) }

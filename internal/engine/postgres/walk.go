@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,8 +26,10 @@ type walker struct {
 	whole bool
 	// sample is the TABLESAMPLE clause of the table at hand.
 	sample *ast.RangeTableSample
-	// scalarRows is true once a function in FROM is seen: its alias may stand for a plain value.
-	scalarRows bool
+	// valueAliases are those of functions in FROM, which may stand for a plain value. "" is one that has none.
+	valueAliases []string
+	// stars holds those of the select list at hand, by the table that each stands for alone.
+	stars map[*ast.RangeVar][]*ast.ColumnRef
 	// tokens is filled when a site is first asked for.
 	tokens []sqltext.Token
 	err    error
@@ -48,7 +51,7 @@ func (w *walker) visit(node any) {
 	case *ast.RangeVar:
 		w.table(node)
 	case *ast.RangeFunction:
-		w.scalarRows = true
+		w.valueAliases = append(w.valueAliases, node.Alias.GetAliasname())
 	case *ast.ColumnRef:
 		w.column(node)
 	case *ast.A_Indirection:
@@ -129,12 +132,54 @@ func (w *walker) query(query *ast.SelectStmt) {
 	if query.WithClause != nil {
 		defer w.with(query.WithClause)()
 	}
-	defer w.setWhole(slices.ContainsFunc(query.TargetList, func(target *ast.Node) bool {
-		fields := target.GetResTarget().GetVal().GetColumnRef().GetFields()
-		return len(fields) == 1 && fields[0].GetAStar() != nil
-	}))()
+	defer func(outer map[*ast.RangeVar][]*ast.ColumnRef) { w.stars = outer }(w.stars)
+	w.stars = nil
+	whole := false
+	for _, target := range query.TargetList {
+		star := target.GetResTarget().GetVal().GetColumnRef()
+		if fields := star.GetFields(); len(fields) > 0 && fields[len(fields)-1].GetAStar() != nil && !w.claim(star, query.FromClause) {
+			whole = whole || len(fields) == 1
+		}
+	}
+	defer w.setWhole(whole)()
 	w.children(reflect.ValueOf(query).Elem())
 }
+
+// claim ties a star to the one table of the FROM clause that it stands for, if there is one.
+func (w *walker) claim(star *ast.ColumnRef, from []*ast.Node) bool {
+	var table *ast.RangeVar
+	switch {
+	case star.Location < 0: // TABLE t
+	case len(star.Fields) == 1 && len(from) == 1:
+		table = from[0].GetRangeVar()
+	case len(star.Fields) == 2:
+		table = findAlias(from, star.Fields[0].GetString_().GetSval())
+	}
+	if table == nil {
+		return false
+	}
+	if w.stars == nil {
+		w.stars = map[*ast.RangeVar][]*ast.ColumnRef{}
+	}
+	w.stars[table] = append(w.stars[table], star)
+	return true
+}
+
+func findAlias(from []*ast.Node, name string) *ast.RangeVar {
+	for _, item := range from {
+		if table := item.GetRangeVar(); table != nil && alias(table) == name {
+			return table
+		}
+		if join := item.GetJoinExpr(); join != nil && join.Alias == nil {
+			if table := findAlias([]*ast.Node{join.Larg, join.Rarg}, name); table != nil {
+				return table
+			}
+		}
+	}
+	return nil
+}
+
+func alias(table *ast.RangeVar) string { return cmp.Or(table.Alias.GetAliasname(), table.Relname) }
 
 // with brings a WITH's names into scope: all at once if it is RECURSIVE, and otherwise each after its own query.
 func (w *walker) with(with *ast.WithClause) (leave func()) {
@@ -171,17 +216,22 @@ func (w *walker) table(table *ast.RangeVar) {
 	ref := engine.TableRef{
 		Name:  engine.Name{Schema: table.Schemaname, Name: table.Relname},
 		Start: int(table.Location),
-		Alias: table.Relname,
+		Alias: alias(table),
 		Whole: w.whole || len(table.Alias.GetColnames()) > 0,
 		Site:  func() (engine.Site, bool) { return w.site(table, sample), true },
 	}
-	if table.Alias != nil {
-		ref.Alias = table.Alias.Aliasname
+	for _, star := range w.stars[table] {
+		ref.Stars = append(ref.Stars, w.starSpan(star))
 	}
 	w.Tables = append(w.Tables, ref)
 }
 
 func (w *walker) column(column *ast.ColumnRef) {
+	for _, claimed := range w.stars {
+		if slices.Contains(claimed, column) {
+			return
+		}
+	}
 	fields := column.Fields
 	ref := engine.ColumnRef{Name: "*"}
 	if name := fields[len(fields)-1].GetString_(); name != nil {
@@ -189,7 +239,6 @@ func (w *walker) column(column *ast.ColumnRef) {
 	}
 	if len(fields) > 1 {
 		ref.Table = fields[len(fields)-2].GetString_().GetSval()
-		w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Name: ref.Name}, Form: engine.RowField})
 	}
 	if len(fields) > 2 {
 		ref.Schema = sqltext.Span{Start: int(column.Location), End: int(column.Location)}
@@ -198,6 +247,19 @@ func (w *walker) column(column *ast.ColumnRef) {
 		}
 	}
 	w.Columns = append(w.Columns, ref)
+}
+
+// addFieldCalls notes that t.f may be the call f(t).
+func (w *walker) addFieldCalls() {
+	for _, column := range w.Columns {
+		call := engine.Call{Name: engine.Name{Name: column.Name}, Form: engine.RowField}
+		if slices.Contains(w.valueAliases, column.Table) || slices.Contains(w.valueAliases, "") {
+			call.Form = engine.ValueField
+		}
+		if column.Table != "" && column.Name != "*" {
+			w.Calls = append(w.Calls, call)
+		}
+	}
 }
 
 func qualifiedName(parts []*ast.Node) engine.Name {
@@ -216,12 +278,18 @@ func (w *walker) call(name []*ast.Node) {
 
 func (w *walker) function(call *ast.FuncCall) {
 	name := qualifiedName(call.Funcname)
-	if name.Name == currentSetting.Name && (name.Schema == "" || name == currentSetting) && len(call.Args) > 0 {
+	switch builtin := name.Schema == "" || name.Schema == "pg_catalog"; {
+	case builtin && name.Name == currentSetting.Name && len(call.Args) > 0:
 		if setting := call.Args[0].GetAConst().GetSval(); setting != nil && !secretSetting.MatchString(setting.Sval) {
 			return
 		}
+	case builtin && name.Name == "pg_typeof":
+		// A value of its type turns any number beside it into the name of a type, and so of a table.
+		start := int(call.Location)
+		w.Precautions = append(w.Precautions, sqltext.Insert(start, " CAST("), sqltext.Insert(w.bracketsEnd(start), " AS pg_catalog.text)"))
+		return
 	}
-	w.call(call.Funcname)
+	w.Calls = append(w.Calls, engine.Call{Name: name, Arguments: len(call.Args), Counted: !call.AggWithinGroup})
 	// A type's name can be called, as a cast.
 	if len(call.Args) == 1 {
 		w.mentionType(name, true)
@@ -230,7 +298,10 @@ func (w *walker) function(call *ast.FuncCall) {
 
 func (w *walker) typeName(typ *ast.TypeName) {
 	if len(typ.Names) > 0 {
-		w.mentionType(qualifiedName(typ.Names), false)
+		name := qualifiedName(typ.Names)
+		w.mentionType(name, false)
+		// The catalog lists an owner's cast or domain check as a function of the type's name.
+		w.Calls = append(w.Calls, engine.Call{Name: name, Arguments: castArguments, Counted: true})
 	}
 }
 

@@ -107,6 +107,7 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		if read.Basis.Catalog.Version != c.version {
 			return engine.ErrStale
 		}
+		c.scanIndexes(!read.Basis.WithColumns)
 		return c.run(read.SQL, read.Params, sink)
 	})
 }

@@ -92,3 +92,12 @@ void sqlward_confine(sqlite3 *db, int max_value_bytes) {
   sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
   sqlite3_set_authorizer(db, authorize, NULL);
 }
+
+int sqlite3_test_control(int operation, ...);
+
+enum { SQLITE_TESTCTRL_OPTIMIZATIONS = 15, SQLITE_CoverIdxScan = 0x20 };
+
+// The documented switch for this is for the whole process. The contract's cases pin the two constants.
+void sqlward_scan_indexes(sqlite3 *db, int allowed) {
+  sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, db, allowed ? 0 : SQLITE_CoverIdxScan);
+}

@@ -58,10 +58,7 @@ func openOrCreate(path string) (*handle, error) {
 
 //export sqlwardPragmaReads
 func sqlwardPragmaReads(name *C.char, hasArgument C.int) C.int {
-	if sqlitedialect.PragmaReads(C.GoString(name), hasArgument != 0) {
-		return 1
-	}
-	return 0
+	return cBool(sqlitedialect.PragmaReads(C.GoString(name), hasArgument != 0))
 }
 
 // close rolls back any transaction.
@@ -70,6 +67,16 @@ func (h *handle) close() { C.sqlite3_close_v2(h.db) }
 // interruptOn interrupts the handle's work when ctx ends. After stop returns, it no longer touches the handle.
 func (h *handle) interruptOn(ctx context.Context) (stop func()) {
 	return engine.KeepInterrupting(ctx, func() { C.sqlite3_interrupt(h.db) })
+}
+
+// scanIndexes says whether an index may stand in for its whole table, which puts the rows in the index's order.
+func (h *handle) scanIndexes(allowed bool) { C.sqlward_scan_indexes(h.db, cBool(allowed)) }
+
+func cBool(b bool) C.int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // exec runs a script of our own.

@@ -54,5 +54,7 @@ int sqlward_bind_text(sqlite3_stmt *stmt, int index, const char *text, int lengt
 void sqlward_wait_for_locks(sqlite3 *db);
 // sqlward_confine leaves a connection able to read its own file and nothing else.
 void sqlward_confine(sqlite3 *db, int max_value_bytes);
+// sqlward_scan_indexes says whether a whole table may be read through an index that covers the query, and so in its order.
+void sqlward_scan_indexes(sqlite3 *db, int allowed);
 // sqlward_add_math supplies the math functions if the library was built without them.
 int sqlward_add_math(sqlite3 *db);

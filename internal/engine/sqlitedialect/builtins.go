@@ -14,10 +14,10 @@ const pragmaPrefix = "pragma_"
 
 // The informational PRAGMAs, by what they tell of. Any other is refused.
 var (
-	// tablePragmas tell of the table named in their argument, and of nothing else.
-	tablePragmas = engine.NewSet("table_info table_xinfo index_list")
+	// tablePragmas tell of the table named in their argument, and of no other but those its keys point to.
+	tablePragmas = engine.NewSet("table_info table_xinfo index_list foreign_key_list")
 	// schemaPragmas may tell of any table. Their argument only selects.
-	schemaPragmas = engine.NewSet("foreign_key_list index_info index_xinfo table_list foreign_key_check integrity_check quick_check")
+	schemaPragmas = engine.NewSet("index_info index_xinfo table_list foreign_key_check integrity_check quick_check")
 	// filePragmas tell of the file as a whole.
 	filePragmas = engine.NewSet("database_list page_count freelist_count")
 	// settingPragmas tell of a setting, and with an argument would change it.
@@ -46,26 +46,34 @@ func (w *walker) pragma(tree *ast.PragmaStmt) {
 		return
 	}
 	w.Effect, name.Name = engine.Reads, pragmaPrefix+pragma
-	if tablePragmas[pragma] && tree.HasValue {
-		name.Name = Syntax.Next(tree.Value, 0).Name()
-		if !strings.ContainsAny(tree.Value[:1], "'\"`[") {
-			name.Name = tree.Value
-		}
+	if !tablePragmas[pragma] || !tree.HasValue {
+		w.Tables = append(w.Tables, engine.TableRef{Name: name, Start: tree.Name.Pos()})
+		return
 	}
-	w.Tables = append(w.Tables, engine.TableRef{Name: name, Start: tree.Name.Pos(), Alias: name.Name, Whole: true})
+	if name.Name = tree.Value; strings.ContainsAny(tree.Value[:1], "'\"`[") {
+		name.Name = Syntax.Next(tree.Value, 0).Name()
+	}
+	w.Tables = append(w.Tables, describedTable(name, pragma, tree.Name.Pos()))
 }
 
-// describedByFunction returns the table in pragma_table_info('table') and its like.
-func describedByFunction(item *ast.TableRef) (engine.Name, bool) {
+func describedTable(name engine.Name, pragma string, at int) engine.TableRef {
+	return engine.TableRef{Name: name, Start: at, Whole: true, WithKeys: pragma == "foreign_key_list"}
+}
+
+// describedByFunction returns the table and the PRAGMA in pragma_table_info('table') and its like, or no PRAGMA.
+func describedByFunction(item *ast.TableRef) (table engine.Name, pragma string) {
 	pragma, ok := strings.CutPrefix(engine.LowerASCII(item.Name.Name.Name), pragmaPrefix)
-	if !ok || !tablePragmas[pragma] || len(item.Args) != 1 {
-		return engine.Name{}, false
+	if !ok || !tablePragmas[pragma] || len(item.Args) < 1 || len(item.Args) > 2 {
+		return table, ""
 	}
-	literal, ok := item.Args[0].(*ast.Literal)
-	if !ok || literal.Kind != ast.LitString {
-		return engine.Name{}, false
+	for i, place := range []*string{&table.Name, &table.Schema}[:len(item.Args)] {
+		literal, ok := item.Args[i].(*ast.Literal)
+		if !ok || literal.Kind != ast.LitString {
+			return table, ""
+		}
+		*place = literal.Value
 	}
-	return engine.Name{Name: literal.Value}, true
+	return table, pragma
 }
 
 // addBuiltinTables adds the tables that every database has without sqlite_schema listing them.

@@ -38,6 +38,7 @@ func parseObjects(schema engine.Rows) []object {
 // ReadCatalog builds a catalog from the rows of SchemaQuery, asking the database only what they do not say.
 func ReadCatalog(version string, schema engine.Rows, batch Batch) (*engine.Catalog, error) {
 	catalog := &engine.Catalog{Version: version, SearchPath: []string{mainSchema}, DefaultSchema: mainSchema, IgnoreCase: true}
+	catalog.SystemColumns = engine.NewSet(rowidNames)
 	objects := parseObjects(schema)
 	queries := []string{"PRAGMA function_list", "SELECT tbl, stat FROM sqlite_stat1"}
 	var columnless []*engine.Table
@@ -68,7 +69,10 @@ func ReadCatalog(version string, schema engine.Rows, batch Batch) (*engine.Catal
 	return catalog, nil
 }
 
-const virtualKind = "virtual table"
+const (
+	virtualKind = "virtual table"
+	rowidNames  = "rowid oid _rowid_"
+)
 
 func newTable(o object) *engine.Table {
 	table := &engine.Table{Schema: mainSchema, Name: o.name, Class: engine.User}
@@ -113,7 +117,7 @@ func addDeclaredColumns(table *engine.Table, tree *ast.CreateTableStmt) {
 		return
 	}
 	if key := findColumn(table, table.PrimaryKey[0]); key != nil && strings.Trim(key.Type, "'\"`[]") == "integer" {
-		key.Aliases = slices.DeleteFunc([]string{"rowid", "oid", "_rowid_"}, func(name string) bool { return findColumn(table, name) != nil })
+		key.Aliases = slices.DeleteFunc(strings.Fields(rowidNames), func(name string) bool { return findColumn(table, name) != nil })
 	}
 }
 

@@ -47,11 +47,8 @@ func (w *walker) statement(tree ast.Stmt) {
 		w.statement(tree.Stmt)
 		w.Explains, w.Plannable, w.Limit = true, false, engine.Limit{}
 		if !tree.QueryPlan {
-			// Bytecode shows each table's whole layout, so no subquery can stand in for one.
-			for i := range w.Tables {
-				w.Tables[i].Whole, w.Tables[i].Site = true, nil
-			}
-			w.Verb = "EXPLAIN without QUERY PLAN"
+			// Bytecode shows each table's whole layout, and where it lies in the file.
+			w.Precautions = append(w.Precautions, sqltext.Insert(Syntax.Next(w.sql, tree.Pos()).End, " QUERY PLAN"))
 		}
 	case *ast.PragmaStmt:
 		w.pragma(tree)

@@ -18,7 +18,11 @@ type walker struct {
 	sql string
 	// ctes counts the common table expressions in scope, by folded name.
 	ctes map[string]int
-	err  error
+	// depth counts the queries that enclose the node at hand.
+	depth int
+	// stars holds those of the select list at hand that no table has claimed.
+	stars []*ast.Star
+	err   error
 }
 
 func (w *walker) walk(node ast.Node) { ast.Walk(node, w.visit) }
@@ -42,7 +46,7 @@ func (w *walker) visit(node ast.Node) bool {
 	case *ast.QualifiedRef:
 		w.qualifiedColumn(node.Parts)
 	case *ast.Star:
-		if node.Table != nil {
+		if node.Table != nil && slices.Contains(w.stars, node) {
 			w.Columns = append(w.Columns, engine.ColumnRef{Table: node.Table.Name, Name: "*"})
 		}
 	case *ast.BindParam:
@@ -61,10 +65,13 @@ func (w *walker) walkAll(nodes []ast.Node) {
 
 // query brings a WITH's names into scope. In SQLite each is visible to all the others, RECURSIVE or not.
 func (w *walker) query(node *ast.SelectStmt) {
+	w.depth++
+	defer func() { w.depth-- }()
 	if node.With != nil {
 		w.scope(node.With, 1)
 		defer w.scope(node.With, -1)
 		for _, cte := range node.With.CTEs {
+			w.Precautions = append(w.Precautions, sqltext.Edit{Span: span(cte.Name), Text: cteName(cte.Name.Name)})
 			w.walk(cte.Select)
 		}
 	}
@@ -72,6 +79,9 @@ func (w *walker) query(node *ast.SelectStmt) {
 		w.walk(core)
 	}
 }
+
+// cteName is one that no table has. In odd corners SQLite forgets a WITH, and must then find nothing instead of a hidden namesake.
+func cteName(name string) string { return " " + Syntax.Quote(name+" (CTE)") + " " }
 
 func (w *walker) scope(with *ast.With, change int) {
 	if w.ctes == nil {
@@ -83,10 +93,15 @@ func (w *walker) scope(with *ast.With, change int) {
 }
 
 func (w *walker) core(node *ast.SelectQuery) {
-	w.from(node.From, slices.ContainsFunc(node.Columns, func(column *ast.ResultColumn) bool {
-		star, ok := column.Expr.(*ast.Star)
-		return ok && star.Table == nil
-	}))
+	defer func(outer []*ast.Star) { w.stars = outer }(w.stars)
+	w.stars = nil
+	for _, column := range node.Columns {
+		if star, ok := column.Expr.(*ast.Star); ok {
+			w.stars = append(w.stars, star)
+		}
+	}
+	claimed := w.claimStars(node.From)
+	w.from(node.From, claimed, slices.ContainsFunc(w.stars, func(star *ast.Star) bool { return star.Table == nil }))
 	for _, child := range node.Children() {
 		if _, done := child.(*ast.TableRef); !done {
 			w.walk(child)
@@ -94,17 +109,47 @@ func (w *walker) core(node *ast.SelectQuery) {
 	}
 }
 
+// claimStars gives each table the stars that stand for it alone, and takes them out of w.stars.
+func (w *walker) claimStars(items []*ast.TableRef) map[*ast.TableRef][]sqltext.Span {
+	if w.stars == nil || slices.ContainsFunc(items, func(item *ast.TableRef) bool { return item.List != nil }) {
+		return nil
+	}
+	claimed := map[*ast.TableRef][]sqltext.Span{}
+	w.stars = slices.DeleteFunc(w.stars, func(star *ast.Star) bool {
+		// SQLite lets two tables share an alias.
+		meant := slices.DeleteFunc(slices.Clone(items), func(item *ast.TableRef) bool {
+			return star.Table != nil && engine.LowerASCII(alias(item)) != engine.LowerASCII(star.Table.Name)
+		})
+		if len(meant) == 1 {
+			claimed[meant[0]] = append(claimed[meant[0]], span(star))
+		}
+		return len(meant) == 1
+	})
+	return claimed
+}
+
+func alias(item *ast.TableRef) string {
+	switch {
+	case item.Alias != nil:
+		return item.Alias.Name
+	case item.Name != nil:
+		return item.Name.Name.Name
+	default:
+		return ""
+	}
+}
+
 // from visits the items of a FROM clause. whole is true if all their columns are reached.
-func (w *walker) from(items []*ast.TableRef, whole bool) {
+func (w *walker) from(items []*ast.TableRef, stars map[*ast.TableRef][]sqltext.Span, whole bool) {
 	whole = whole || slices.ContainsFunc(items, func(item *ast.TableRef) bool {
 		return item.Join != nil && item.Join.Type&ast.JoinNatural != 0
 	})
 	for _, item := range items {
 		if item.Name != nil {
-			w.fromTable(item, whole)
+			w.fromTable(item, stars[item], whole)
 		}
 		// SQLite makes a subquery with a star of a bracketed join.
-		w.from(item.List, true)
+		w.from(item.List, nil, true)
 		w.walk(item.Select)
 		w.walk(item.On)
 		for _, arg := range item.Args {
@@ -116,26 +161,23 @@ func (w *walker) from(items []*ast.TableRef, whole bool) {
 	}
 }
 
-func (w *walker) fromTable(item *ast.TableRef, whole bool) {
-	ref := engine.TableRef{Name: tableName(item.Name), Start: item.Name.Pos(), Alias: item.Name.Name.Name, Whole: whole || item.HasArgs}
-	if item.Alias != nil {
-		ref.Alias = item.Alias.Name
-	}
-	if described, ok := describedByFunction(item); ok {
-		ref.Name = described
-		w.Tables = append(w.Tables, ref)
+func (w *walker) fromTable(item *ast.TableRef, stars []sqltext.Span, whole bool) {
+	// An index on a hidden column would put the rows in its order.
+	ref := engine.TableRef{Name: tableName(item.Name), Start: item.Name.Pos(), Alias: alias(item), Stars: stars, Whole: whole || item.HasArgs || item.IndexedBy != nil}
+	if described, pragma := describedByFunction(item); pragma != "" {
+		w.Tables = append(w.Tables, describedTable(described, pragma, ref.Start))
 		return
 	}
 	if !item.HasArgs {
 		ref.Site = func() (engine.Site, bool) { return w.site(item), true }
 	}
-	w.table(ref)
+	w.table(ref, item.Name, item.Alias == nil)
 }
 
 func (w *walker) site(item *ast.TableRef) engine.Site {
-	site, end := engine.Site{Span: span(item.Name)}, item.Name.End()
+	site, end := engine.Site{Span: span(item.Name), IsHint: true}, item.Name.End()
 	if item.Alias == nil {
-		site.After = " AS " + Syntax.Quote(item.Name.Name.Name)
+		site.After = " AS " + Syntax.Quote(item.Name.Name.Name) + " "
 	} else {
 		end = item.Alias.End()
 	}
@@ -155,7 +197,7 @@ func (w *walker) in(node *ast.InExpr) {
 		if !node.HasArgs {
 			ref.Site = func() (engine.Site, bool) { return engine.Site{Span: span(name)}, true }
 		}
-		w.table(ref)
+		w.table(ref, name, false)
 	}
 	for _, child := range node.Children() {
 		if _, done := child.(*ast.QualifiedName); !done {
@@ -164,10 +206,16 @@ func (w *walker) in(node *ast.InExpr) {
 	}
 }
 
-func (w *walker) table(ref engine.TableRef) {
+func (w *walker) table(ref engine.TableRef, name *ast.QualifiedName, needsAlias bool) {
 	if ref.Name.Schema != "" || w.ctes[engine.LowerASCII(ref.Name.Name)] == 0 {
 		w.Tables = append(w.Tables, ref)
+		return
 	}
+	rename := sqltext.Edit{Span: span(name), Text: cteName(ref.Name.Name)}
+	if needsAlias {
+		rename.Text += "AS " + Syntax.Quote(ref.Name.Name) + " "
+	}
+	w.Precautions = append(w.Precautions, rename)
 }
 
 func tableName(name *ast.QualifiedName) engine.Name {
@@ -185,7 +233,7 @@ func tableName(name *ast.QualifiedName) engine.Name {
 func (w *walker) column(name *ast.Ident) {
 	w.Columns = append(w.Columns, engine.ColumnRef{Name: name.Name})
 	if name.Quote == ast.QuoteDouble {
-		w.Edits = append(w.Edits, sqltext.Edit{Span: span(name), Text: Syntax.Quote(name.Name)})
+		w.Edits = append(w.Edits, sqltext.Edit{Span: span(name), Text: " " + Syntax.Quote(name.Name) + " "})
 	}
 }
 
@@ -200,19 +248,19 @@ func (w *walker) qualifiedColumn(parts []*ast.Ident) {
 
 // resultColumn pins the name of an expression that may be edited, since SQLite names it by its text.
 func (w *walker) resultColumn(node *ast.ResultColumn) {
-	before := len(w.Edits) + len(w.Tables)
-	w.walk(node.Expr)
-	if node.Alias == nil && len(w.Edits)+len(w.Tables) > before && !isColumn(node.Expr) {
-		w.Edits = append(w.Edits, sqltext.Insert(node.Expr.End(), " AS "+Syntax.Quote(span(node.Expr).Of(w.sql))))
+	editable := func() int { return len(w.Edits) + len(w.Precautions) + len(w.Tables) }
+	before := editable()
+	if w.walk(node.Expr); node.Alias == nil && editable() > before && !w.namedAfterColumn(node.Expr) {
+		w.Edits = append(w.Edits, sqltext.Insert(node.Expr.End(), " AS "+Syntax.Quote(span(node.Expr).Of(w.sql))+" "))
 	}
 }
 
-func isColumn(expr ast.Expr) bool {
+func (w *walker) namedAfterColumn(expr ast.Expr) bool {
 	switch expr := expr.(type) {
 	case *ast.ParenExpr:
-		return isColumn(expr.X)
+		return w.namedAfterColumn(expr.X)
 	case *ast.CollateExpr:
-		return isColumn(expr.X)
+		return w.depth > 1 && w.namedAfterColumn(expr.X)
 	case *ast.Ident:
 		return true
 	default:

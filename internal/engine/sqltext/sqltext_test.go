@@ -40,6 +40,12 @@ func TestDeeperThan(t *testing.T) {
 	}
 }
 
+func TestLongChainsAreDeep(t *testing.T) {
+	if !postgres.DeeperThan(strings.Repeat("1+", 5000), 200) || postgres.DeeperThan(strings.Repeat("a = 1 OR ", 5000), 200) {
+		t.Error("only an unbroken chain is deep")
+	}
+}
+
 func TestPositionsMapBackThroughEdits(t *testing.T) {
 	const sql = "  é one two three;"
 	rewrite := Apply(sql, Span{2, 18}, []Edit{Insert(18, " end"), {Span{5, 8}, "ünö dos"}, Insert(2, "start ")})

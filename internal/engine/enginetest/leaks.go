@@ -1,0 +1,116 @@
+package enginetest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const visibleSchema = `
+	CREATE TABLE teams (id INTEGER PRIMARY KEY, size INTEGER);
+	INSERT INTO teams VALUES (1, 2), (2, 9), (3, NULL);
+	CREATE TABLE shifts (id INTEGER, team INTEGER, salary INTEGER);
+	INSERT INTO shifts VALUES (1, 1, 100), (2, 3, 900);
+	CREATE VIEW big_teams AS SELECT id, size FROM teams WHERE size > 2;`
+
+// withHidden adds the hidden column staff.salary, the hidden table bonuses, and a view over the one.
+func withHidden(salaries [3]int, bonuses string) string {
+	return visibleSchema + fmt.Sprintf(`
+		CREATE TABLE staff (id INTEGER PRIMARY KEY, team INTEGER, salary INTEGER, grade INTEGER);
+		INSERT INTO staff VALUES (1, 1, %d, 3), (2, 1, %d, 1), (3, 2, %d, NULL);
+		CREATE TABLE bonuses (id INTEGER, amount INTEGER);
+		INSERT INTO bonuses VALUES %s;
+		CREATE VIEW payroll AS SELECT id, salary AS pay FROM staff`, salaries[0], salaries[1], salaries[2], bonuses)
+}
+
+const withoutHidden = visibleSchema + `
+	CREATE TABLE staff (id INTEGER PRIMARY KEY, team INTEGER, grade INTEGER);
+	INSERT INTO staff VALUES (1, 1, 3), (2, 1, 1), (3, 2, NULL)`
+
+var timing = regexp.MustCompile(`"elapsed_ms":[\d.]+`)
+
+// Rounds returns how often a seeded test repeats: quick, unless a variable asks for a long run.
+func Rounds(variable string, quick int) int {
+	asked, _ := strconv.Atoi(os.Getenv(variable))
+	return cmp.Or(asked, quick)
+}
+
+// hiddenDataMakesNoDifference checks two properties of each generated query. Two databases
+// that differ only in hidden data give the same reply, errors included. And that reply is
+// what the bare driver gets from a third database, in which the hidden things do not exist.
+func (s Suite) hiddenDataMakesNoDifference(t *testing.T) {
+	flags := []string{"--allow-all", "--deny", "bonuses", "--deny-column", "staff.salary", "--default-rows", "10000", "--max-bytes", "1000000"}
+	one := s.Serve(t, s.Create(t, withHidden([3]int{100, 900, 2}, "(1, 1)")).Target, flags...)
+	other := s.Serve(t, s.Create(t, withHidden([3]int{70000, 1, 900}, "(2, 700), (3, 4), (3, 5)")).Target, flags...)
+	bare := s.Create(t, withoutHidden)
+
+	count, answered, faults := Rounds("SQLWARD_TEST_QUERIES", 1000), 0, 0
+	for seed := 0; seed < count && faults < 5; seed++ {
+		g := &generator{Rand: rand.New(rand.NewPCG(1, uint64(seed))), dialect: s.Dialect}
+		sql, _ := g.query(2, 0, nil, nil)
+		reply, twin := one.Query(sql), other.Query(sql)
+		fault := ""
+		want, err := bare.Query(s.strictQuotes(sql))
+		switch {
+		case !s.sameReply(reply, twin):
+			fault = "the other database gives " + twin.Text
+		case err != nil && !reply.Failed:
+			fault = "the bare driver fails: " + err.Error()
+		case err == nil && !reply.Failed && sortedRows(textRows(reply)) != sortedRows(want):
+			fault = fmt.Sprint("the bare driver gives ", want)
+		case err == nil && reply.Failed:
+			fault = "the bare driver answers"
+		}
+		if !reply.Failed {
+			answered++
+		}
+		if fault != "" {
+			faults++
+			t.Errorf("seed %d: %s\n  %.400s\n  but %.400s", seed, sql, reply.Text, fault)
+		}
+	}
+	if t.Logf("%d queries, %d answered", count, answered); answered < count/4 && faults == 0 {
+		t.Error("too few of the queries are valid to prove anything")
+	}
+}
+
+var doubleQuoted = regexp.MustCompile(`"(\w+)"`)
+
+// strictQuotes keeps bare SQLite from taking a name that matches no column for a string.
+func (s Suite) strictQuotes(sql string) string {
+	if s.Dialect != "sqlite" {
+		return sql
+	}
+	return doubleQuoted.ReplaceAllString(sql, "`$1`")
+}
+
+// sameReply allows another order of rows on DuckDB, whose threads make it vary from run to run.
+func (s Suite) sameReply(a, b Reply) bool {
+	if s.Dialect == "duckdb" && !a.Failed && !b.Failed {
+		return a.Field("columns") == b.Field("columns") && sortedRows(textRows(a)) == sortedRows(textRows(b))
+	}
+	return timing.ReplaceAllString(a.Text, "") == timing.ReplaceAllString(b.Text, "")
+}
+
+func textRows(reply Reply) [][]string {
+	var rows [][]json.RawMessage
+	_ = json.Unmarshal(reply.Fields["rows"], &rows)
+	texts := make([][]string, len(rows))
+	for i, row := range rows {
+		for _, cell := range row {
+			texts[i] = append(texts[i], strings.Replace(strings.Trim(string(cell), `"`), "null", "NULL", 1))
+		}
+	}
+	return texts
+}
+
+func sortedRows(rows [][]string) string {
+	return fmt.Sprint(slices.SortedFunc(slices.Values(rows), slices.Compare))
+}
