@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"crypto/rand"
 	"io"
 	"time"
 
@@ -10,13 +11,16 @@ import (
 
 // A Record tells of one call. It never holds parameter values or results.
 type Record struct {
-	Time     time.Time `json:"time"`
-	Caller   string    `json:"caller"`
-	Database string    `json:"database"`
-	Tool     string    `json:"tool"`
-	SQL      string    `json:"sql,omitempty"`
-	Table    string    `json:"table,omitempty"`
-	// Outcome is OK, Cancelled or an error code.
+	Time time.Time `json:"time"`
+	// ID ties the record of a write's intent to that of its outcome.
+	ID       string `json:"id,omitempty"`
+	Caller   string `json:"caller"`
+	Database string `json:"database"`
+	Tool     string `json:"tool"`
+	SQL      string `json:"sql,omitempty"`
+	Table    string `json:"table,omitempty"`
+	DryRun   bool   `json:"dry_run,omitempty"`
+	// Outcome is Started, OK, Cancelled or an error code.
 	Outcome    string  `json:"outcome"`
 	Rows       int     `json:"rows"`
 	DurationMS float64 `json:"duration_ms"`
@@ -24,9 +28,13 @@ type Record struct {
 
 // The outcomes that are not error codes.
 const (
+	Started   = "started"
 	OK        = "ok"
 	Cancelled = "cancelled"
 )
+
+// NewID returns an ID that no other write has, on any server.
+func NewID() string { return rand.Text()[:16] }
 
 // A Log writes records. It is safe for concurrent use if its writer is.
 type Log struct {

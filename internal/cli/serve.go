@@ -49,7 +49,7 @@ func (p *program) withServer(e engine.Engine, use func(*server.Server) error) er
 	defer logs.close()
 	g, err := gateway.New(e, p.Gateway, logs.audit, logs.diagnostics)
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	defer g.Close()
 	return use(server.New(g, version()))

@@ -26,6 +26,12 @@ type Flags struct {
 	Schema        string   `group:"Exposure" placeholder:"NAME" help:"Where unqualified names resolve."`
 	Notes         string   `group:"Exposure" placeholder:"TEXT" help:"What the agent should know about the data."`
 
+	Write       bool     `group:"Writes" help:"Add write_query."`
+	WriteSchema bool     `group:"Writes" help:"Add create_table, alter_table and migrate too."`
+	MaxAffected int64    `group:"Writes" default:"100" help:"Most existing rows that a call may change unless it says how many."`
+	Restrict    []string `group:"Writes" sep:"none" placeholder:"OPERATION,..." help:"Refuse these operations, beside drop_table and truncate."`
+	Permit      []string `group:"Writes" sep:"none" placeholder:"OPERATION,..." help:"Allow drop_table or truncate."`
+
 	DefaultRows int           `group:"Replies" default:"100" help:"Rows in a page when the call does not say."`
 	MaxRows     int           `group:"Replies" default:"10000" help:"Most rows in a page."`
 	MaxBytes    int           `group:"Replies" default:"24000" help:"Most bytes in a reply."`
@@ -73,7 +79,9 @@ func (f Flags) Config() (Config, error) {
 		lists.Allow = append(lists.Allow, "*")
 	}
 	rules, err := policy.NewRules(lists)
-	err = cmp.Or(err,
+	writes, writesErr := policy.NewWriteRules(f.level(), f.MaxAffected, f.Restrict, f.Permit)
+	err = cmp.Or(err, writesErr,
+		atLeast("--max-affected", f.MaxAffected, 0),
 		atLeast("--default-rows", f.DefaultRows, 1),
 		atLeast("--max-rows", f.MaxRows, 1),
 		atLeast("--max-bytes", f.MaxBytes, minReplyBytes),
@@ -89,6 +97,7 @@ func (f Flags) Config() (Config, error) {
 	return Config{
 		Gateway: gateway.Settings{
 			Rules:    rules,
+			Writes:   writes,
 			Rows:     policy.RowLimits{Default: f.DefaultRows, Max: f.MaxRows},
 			MaxBytes: f.MaxBytes,
 			Format:   f.Format,
@@ -96,7 +105,7 @@ func (f Flags) Config() (Config, error) {
 			Pool:     gateway.PoolSettings{Min: f.MinConnections, Max: f.MaxConnections, ConnectTimeout: f.ConnectTimeout, RetryInterval: f.RetryInterval},
 			Notes:    f.Notes,
 		},
-		Engine:      engine.Options{Schema: f.Schema, AuthToken: f.AuthToken, Timeout: f.Timeout},
+		Engine:      engine.Options{Schema: f.Schema, Writable: f.level() > policy.ReadOnly, AuthToken: f.AuthToken, Timeout: f.Timeout},
 		AuditLog:    cmp.Or(f.AuditLog, filepath.Join(xdg.StateHome, "sqlward", "audit.jsonl")),
 		AuditChosen: f.AuditLog != "",
 		LogFile:     f.LogFile,
@@ -104,7 +113,18 @@ func (f Flags) Config() (Config, error) {
 	}, err
 }
 
-func atLeast[T int | time.Duration](flag string, value, least T) error {
+func (f Flags) level() policy.Level {
+	switch {
+	case f.WriteSchema:
+		return policy.WriteSchema
+	case f.Write:
+		return policy.WriteRows
+	default:
+		return policy.ReadOnly
+	}
+}
+
+func atLeast[T int | int64 | time.Duration](flag string, value, least T) error {
 	if value < least {
 		return fmt.Errorf("%s must be at least %v", flag, least)
 	}

@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Catalog is a database's tables and functions at one moment. It does not change once an engine returns it.
 type Catalog struct {
@@ -20,6 +23,7 @@ type Catalog struct {
 	byName    map[Name]*Table
 	functions map[string][]*Function
 	types     map[Name]*Table
+	indexes   map[Name]*Table
 }
 
 // Class tells whose a table is, and how much it reveals.
@@ -68,6 +72,10 @@ type Table struct {
 	Part bool
 	// Definition is what a view or a derived table draws on, and nil for a table that holds its own data.
 	Definition *Definition
+	// Replaces is true when a conflict with one of its constraints removes the row in the way.
+	Replaces bool
+	// Irreversible is true when a change to its rows cannot be rolled back.
+	Irreversible bool
 	// Entangled is true when reading it can involve other tables too, as child tables and row security do.
 	Entangled bool
 	// Redaction, if set, keeps credentials out of a system table.
@@ -104,8 +112,16 @@ type ForeignKey struct {
 	Columns    []string
 	Target     *Table
 	References []string
-	// OnDelete is "" for NO ACTION.
-	OnDelete string
+	// OnDelete and OnUpdate are "" for NO ACTION, and otherwise "restrict", "cascade", "set null" or "set default".
+	OnDelete, OnUpdate string
+}
+
+func (k *ForeignKey) actsOn(op Operation) bool {
+	action := k.OnUpdate
+	if op == Delete {
+		action = k.OnDelete
+	}
+	return action != "" && action != "restrict"
 }
 
 // Reach is what a function can get at beyond its arguments.
@@ -114,6 +130,8 @@ type Reach uint8
 const (
 	// Unsafe functions have side effects, run SQL, reach outside the database, or are not classified.
 	Unsafe Reach = iota
+	// DrawsNumbers is a function that takes the next value of a sequence, which only a write may do.
+	DrawsNumbers
 	// ReadsAnything is a function whose body could read any table.
 	ReadsAnything
 	// ReadsCatalog is a function that tells of tables named by its arguments.
@@ -207,6 +225,43 @@ func (c *Catalog) AddType(name Name, rowsOf *Table) {
 		c.types = map[Name]*Table{}
 	}
 	c.types[c.key(name)] = rowsOf
+}
+
+// AddIndex records the table that an index is on.
+func (c *Catalog) AddIndex(name string, table *Table) {
+	if c.indexes == nil {
+		c.indexes = map[Name]*Table{}
+	}
+	c.indexes[c.key(Name{table.Schema, name})] = table
+}
+
+// Index returns the table that the named index is on, or nil.
+func (c *Catalog) Index(name Name) *Table {
+	table, _ := c.search(c.indexes, name)
+	return table
+}
+
+// Cascades returns the tables into which foreign keys can carry a Delete or an Update of the given one.
+// columns, if any, are the only ones that change.
+func (c *Catalog) Cascades(table *Table, op Operation, columns []string) []*Table {
+	var reached []*Table
+	var follow func(from *Table, columns []string, ops ...Operation)
+	follow = func(from *Table, columns []string, ops ...Operation) {
+		changes := func(referenced string) bool {
+			return columns == nil || slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, referenced) || c.SystemColumns[c.Fold(name)] })
+		}
+		acts := func(key ForeignKey) bool {
+			return key.Target == from && slices.ContainsFunc(ops, key.actsOn) && slices.ContainsFunc(key.References, changes)
+		}
+		for _, other := range c.tables {
+			if slices.ContainsFunc(other.ForeignKeys, acts) && !slices.Contains(reached, other) {
+				reached = append(reached, other)
+				follow(other, nil, op, Update)
+			}
+		}
+	}
+	follow(table, columns, op)
+	return reached
 }
 
 // Tables returns every table, in the order added.

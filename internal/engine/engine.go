@@ -7,6 +7,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"sqlward/internal/engine/sqltext"
@@ -29,6 +30,8 @@ type Driver struct {
 type Options struct {
 	// Schema is where unqualified names resolve; empty means the engine's own.
 	Schema string
+	// Writable is true if writers may be asked for. Otherwise no handle that can write may exist.
+	Writable bool
 	// AuthToken is for a server that takes one.
 	AuthToken string
 	// Timeout is the most that any call lasts. A server that can is told to enforce it too.
@@ -63,6 +66,10 @@ type Info struct {
 	Syntax       sqltext.Syntax
 	// Shared is true of a server that commonly holds more than its owner means to show.
 	Shared bool
+	// SingleWriter is true when a second writer would only wait for the first, or conflict with it.
+	SingleWriter bool
+	// TalliesOverwrites is true when Tally.Overwritten can be relied on.
+	TalliesOverwrites bool
 	// ReleaseAfter, if set, is how soon idle connections must close because they block the file's other users.
 	ReleaseAfter time.Duration
 }
@@ -104,6 +111,21 @@ type Basis struct {
 	WithColumns bool
 	// Calls are the functions that the statement, or a definition behind it, may call.
 	Calls []Call
+}
+
+// Add makes b cover another basis on the same catalog as well.
+func (b *Basis) Add(other Basis) {
+	b.Names, b.Tables, b.Calls = union(b.Names, other.Names), union(b.Tables, other.Tables), union(b.Calls, other.Calls)
+	b.WithColumns = b.WithColumns || other.WithColumns
+}
+
+func union[T comparable](set, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(set, item) {
+			set = append(set, item)
+		}
+	}
+	return set
 }
 
 // A Resolution ties a name, as written, to its table.

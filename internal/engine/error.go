@@ -10,15 +10,18 @@ type Code string
 
 // The codes. docs/tools.md says when each is given.
 const (
-	InvalidArgument  Code = "INVALID_ARGUMENT"
-	StatementRefused Code = "STATEMENT_REFUSED"
-	TableNotFound    Code = "TABLE_NOT_FOUND"
-	SQLError         Code = "SQL_ERROR"
-	Timeout          Code = "TIMEOUT"
-	Busy             Code = "BUSY"
-	Unavailable      Code = "DATABASE_UNAVAILABLE"
-	SchemaMismatch   Code = "DATABASE_SCHEMA_MISMATCH"
-	Internal         Code = "INTERNAL_ERROR"
+	InvalidArgument     Code = "INVALID_ARGUMENT"
+	StatementRefused    Code = "STATEMENT_REFUSED"
+	TableNotFound       Code = "TABLE_NOT_FOUND"
+	SQLError            Code = "SQL_ERROR"
+	Timeout             Code = "TIMEOUT"
+	Busy                Code = "BUSY"
+	Unavailable         Code = "DATABASE_UNAVAILABLE"
+	SchemaMismatch      Code = "DATABASE_SCHEMA_MISMATCH"
+	ConstraintViolation Code = "CONSTRAINT_VIOLATION"
+	TooManyRows         Code = "TOO_MANY_ROWS"
+	OutcomeUnknown      Code = "OUTCOME_UNKNOWN"
+	Internal            Code = "INTERNAL_ERROR"
 )
 
 // ErrStale reports that a read's Basis no longer holds. Whatever the sink received is void.
@@ -34,11 +37,17 @@ type Error struct {
 	Detail string
 	// Position counts characters from 1 in the SQL at fault, and is 0 if unknown.
 	Position int
-	SQLState string
+	// Statement counts from 1 to the one at fault, and is 0 unless there are several.
+	Statement int
+	SQLState  string
 	// UnknownColumn is the name that matched no column, if that was the failure.
 	UnknownColumn string
+	// UnnamedKey is true when a foreign key was violated, and the database does not say which.
+	UnnamedKey bool
 	// Oversized is true when the result was too large to send, and fewer rows might not be.
 	Oversized bool
+	// Final is true when the work must not be tried again, whatever has changed.
+	Final bool
 	// Transient is true when the connection was lost or refused, and a new one may work.
 	Transient bool
 }
@@ -57,6 +66,14 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 // At sets the position and returns e.
 func (e *Error) At(position int) *Error {
 	e.Position = position
+	return e
+}
+
+// In blames the statement at an index, if there are several, and returns e.
+func (e *Error) In(index, statements int) *Error {
+	if statements > 1 {
+		e.Statement = index + 1
+	}
 	return e
 }
 

@@ -27,7 +27,8 @@ type Statement struct {
 	// Explains is true when the statement's rows are a plan.
 	Explains bool
 	Uses
-	// Placeholders has an entry for each parameter: its name without the sigil, or "".
+	Change
+	// Placeholders has an entry for each parameter: its name or number without the sigil, or "" for a bare ?.
 	Placeholders []string
 	Limit        Limit
 	// Ordered is true when the outermost query has an ORDER BY.
@@ -77,6 +78,10 @@ type TableRef struct {
 	Whole bool
 	// Stars are those of the select list that stand for this table's columns alone. They do not make it Whole.
 	Stars []sqltext.Span
+	// Written is true of a table whose rows or definition the statement changes.
+	Written bool
+	// Attached is true of one that a definition ties to the written table, as by REFERENCES or LIKE.
+	Attached bool
 	// WithKeys is true when the statement tells of the table's foreign keys.
 	WithKeys bool
 	// Site locates the mention. It is nil, or finds nothing, where no subquery can take the table's place.

@@ -19,6 +19,7 @@ import (
 // Settings govern one database. Every field but Notes must be set.
 type Settings struct {
 	Rules    policy.Rules
+	Writes   policy.WriteRules
 	Rows     policy.RowLimits
 	MaxBytes int
 	Format   result.Format
@@ -33,9 +34,10 @@ type Gateway struct {
 	engine   engine.Engine
 	info     engine.Info
 	settings Settings
-	pool     *pool
-	audit    *audit.Log
-	log      *slog.Logger
+	// writers is nil unless writes are allowed.
+	readers, writers *pool
+	audit            *audit.Log
+	log              *slog.Logger
 
 	exposure atomic.Pointer[policy.Exposure]
 	// refreshing admits one reader of the catalog at a time.
@@ -54,8 +56,7 @@ type Gateway struct {
 func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logger) (*Gateway, error) {
 	g := &Gateway{engine: e, info: e.Info(), settings: settings, audit: auditLog, refreshing: make(chan struct{}, 1), warm: make(chan struct{})}
 	g.log = log.With("database", g.info.Name)
-	var err error
-	if g.pool, err = newPool(e, settings.Pool, g.log); err != nil {
+	if err := g.openPools(); err != nil {
 		return nil, err
 	}
 	if g.closed() {
@@ -65,18 +66,42 @@ func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logg
 	g.background.Go(func() {
 		g.warmUp()
 		close(g.warm)
-		g.pool.maintain(g.alive)
+		g.readers.maintain(g.alive)
 	})
+	if g.writers != nil {
+		g.background.Go(func() { g.writers.maintain(g.alive) })
+	}
 	return g, nil
+}
+
+func (g *Gateway) openPools() (err error) {
+	settings := g.settings.Pool
+	if g.readers, err = newPool(g.engine.Connect, g.info, settings, g.log); err != nil || g.settings.Writes.Level == policy.ReadOnly {
+		return err
+	}
+	writable, ok := g.engine.(engine.Writable)
+	if !ok {
+		return engine.Errorf(engine.InvalidArgument, "%s cannot be written; leave out --write", g.info.Name)
+	}
+	if settings.Min = 0; g.info.SingleWriter {
+		settings.Max = 1
+	}
+	g.writers, err = newPool(func(ctx context.Context) (engine.Conn, error) { return writable.ConnectWriter(ctx) }, g.info, settings, g.log)
+	if err == nil {
+		g.writers.reached = g.readers.reached
+	}
+	return err
 }
 
 // warmUp readies the first call, and tells the owner early of what would fail it.
 func (g *Gateway) warmUp() {
 	ctx, cancel := context.WithTimeout(g.alive, g.settings.Timeout)
 	defer cancel()
-	err := g.sessionNow(ctx, anyCatalog, func(s *session) error {
-		g.log.Info("ready", "dialect", g.info.Dialect, "tables", len(s.Listed()))
-		return nil
+	err := g.readers.use(ctx, func(conn engine.Conn) error {
+		return g.judge(ctx, conn, anyCatalog, func(s *session) error {
+			g.log.Info("ready", "dialect", g.info.Dialect, "tables", len(s.Listed()))
+			return nil
+		})
 	})
 	if err != nil && g.alive.Err() == nil {
 		g.log.Warn("the database is not ready", "cause", err)
@@ -87,11 +112,17 @@ func (g *Gateway) warmUp() {
 func (g *Gateway) Close() {
 	g.stop()
 	g.background.Wait()
-	g.pool.close()
+	g.readers.close()
+	if g.writers != nil {
+		g.writers.close()
+	}
 }
 
 // Info describes the database.
 func (g *Gateway) Info() engine.Info { return g.info }
+
+// Level tells how much may be written.
+func (g *Gateway) Level() policy.Level { return g.settings.Writes.Level }
 
 // Notes returns what an agent should be told before it writes SQL.
 func (g *Gateway) Notes() []string {
@@ -121,22 +152,23 @@ type Reply struct {
 
 // Do runs one call within the timeout, and audits it. It fails only if the call was cancelled.
 func (g *Gateway) Do(ctx context.Context, op Operation, request Request) (Reply, error) {
-	c := &call{Request: request, started: time.Now(), Outcome: result.Outcome{Notes: g.standingNotes()}}
+	c := &call{Request: request, tool: op.name, started: time.Now(), Outcome: result.Outcome{Notes: g.standingNotes()}}
 	limited, cancel := context.WithTimeout(ctx, g.settings.Timeout)
 	defer cancel()
 	defer context.AfterFunc(g.alive, cancel)()
 
 	text, err := g.run(limited, op, c)
-	switch {
-	case err == nil:
-		g.record(op, c, audit.OK)
+	// Only a write depends on its record, and that on the one of its intent.
+	if err == nil {
+		_ = g.record(c, audit.OK)
 		return Reply{Text: text}, nil
-	case errors.Is(limited.Err(), context.Canceled):
-		g.record(op, c, audit.Cancelled)
-		return Reply{}, context.Canceled
 	}
 	failure := g.explain(err)
-	g.record(op, c, string(failure.Code))
+	if errors.Is(limited.Err(), context.Canceled) && failure.Code != engine.OutcomeUnknown {
+		_ = g.record(c, audit.Cancelled)
+		return Reply{}, context.Canceled
+	}
+	_ = g.record(c, string(failure.Code))
 	return Reply{Text: result.Error(failure, c.Outcome, g.settings.MaxBytes), Code: failure.Code}, nil
 }
 
@@ -163,12 +195,14 @@ func (g *Gateway) explain(err error) *engine.Error {
 	return engine.Errorf(engine.Internal, "%v", err)
 }
 
-func (g *Gateway) record(op Operation, c *call, outcome string) {
+func (g *Gateway) record(c *call, outcome string) error {
 	record := &audit.Record{
 		Time:       c.started.UTC().Truncate(time.Microsecond),
 		Caller:     result.Shorten(c.Caller, maxAuditedName),
 		Database:   g.info.Name,
-		Tool:       result.Shorten(op.name, maxAuditedName),
+		Tool:       result.Shorten(c.tool, maxAuditedName),
+		ID:         c.id,
+		DryRun:     c.DryRun,
 		SQL:        result.Shorten(c.SQL, policy.MaxSQLBytes),
 		Table:      result.Shorten(c.Table, maxAuditedName),
 		Outcome:    outcome,
@@ -182,6 +216,7 @@ func (g *Gateway) record(op Operation, c *call, outcome string) {
 	if g.log.Enabled(g.alive, slog.LevelDebug) {
 		g.log.Debug("call", "tool", record.Tool, "sql", record.SQL, "outcome", outcome, "duration_ms", record.DurationMS)
 	}
+	return err
 }
 
 // maxAuditedName keeps a client from filling the log through a field that is not SQL.

@@ -4,31 +4,41 @@ import (
 	"context"
 	"time"
 
+	"sqlward/internal/policy"
 	"sqlward/internal/result"
 )
 
 // An Operation is one thing that a caller can ask of a gateway.
 type Operation struct {
-	name string
-	run  func(*Gateway, context.Context, *call) ([]byte, error)
+	name  string
+	needs policy.Level
+	run   func(*Gateway, context.Context, *call) ([]byte, error)
 }
 
 // Name is what agents and the audit log call the operation.
 func (op Operation) Name() string { return op.name }
 
+// Needs is the level of writing that the operation takes.
+func (op Operation) Needs() policy.Level { return op.needs }
+
 // The operations.
 var (
-	ListTables    = Operation{"list_tables", (*Gateway).listTables}
-	DescribeTable = Operation{"describe_table", (*Gateway).describeTable}
-	SampleTable   = Operation{"sample_table", (*Gateway).sampleTable}
-	Query         = Operation{"query", (*Gateway).query}
-	CurrentTime   = Operation{"get_current_time", (*Gateway).currentTime}
+	ListTables    = Operation{"list_tables", policy.ReadOnly, (*Gateway).listTables}
+	DescribeTable = Operation{"describe_table", policy.ReadOnly, (*Gateway).describeTable}
+	SampleTable   = Operation{"sample_table", policy.ReadOnly, (*Gateway).sampleTable}
+	Query         = Operation{"query", policy.ReadOnly, (*Gateway).query}
+	CurrentTime   = Operation{"get_current_time", policy.ReadOnly, (*Gateway).currentTime}
+
+	WriteQuery  = writing(policy.WriteQuery)
+	CreateTable = writing(policy.CreateTable)
+	AlterTable  = writing(policy.AlterTable)
+	Migrate     = writing(policy.Migrate)
 )
 
 // Rejection stands in for a call that was turned away before it reached the
 // gateway, so that it is answered and audited like any other.
 func Rejection(name string, err error) Operation {
-	return Operation{name, func(*Gateway, context.Context, *call) ([]byte, error) { return nil, err }}
+	return Operation{name, policy.ReadOnly, func(*Gateway, context.Context, *call) ([]byte, error) { return nil, err }}
 }
 
 // A Request holds the arguments of any operation. A zero field is one that was not given.
@@ -43,14 +53,17 @@ type Request struct {
 	Offset     int64
 	Format     result.Format
 	Explain    bool
+	DryRun     bool
+	ExpectRows *int64
 }
 
 // A call is a request under way, with what its reply and audit record will need.
 type call struct {
 	Request
 	result.Outcome
-	started time.Time
-	rows    int
+	tool, id string
+	started  time.Time
+	rows     int
 }
 
 func (c *call) elapsedMS() float64 { return result.Milliseconds(time.Since(c.started)) }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -11,73 +12,74 @@ import (
 	"sqlward/internal/engine"
 )
 
-// bind pairs the JSON parameters with a statement's placeholders. example shows how placeholders are written.
-func bind(placeholders []string, parameters []byte, example string) ([]engine.Value, error) {
-	var given []json.RawMessage
-	var named map[string]json.RawMessage
-	var err error
-	switch parameters = bytes.TrimSpace(parameters); {
-	case len(parameters) == 0:
-	case parameters[0] != '{' && json.Unmarshal(parameters, &given) == nil:
-	case parameters[0] == '{' && json.Unmarshal(parameters, &named) == nil:
-		given, err = inOrder(placeholders, named, example)
-	default:
-		err = engine.Errorf(engine.InvalidArgument, "parameters is not a JSON array or object").WithHint(`Write it like [42, "text"].`)
-	}
+// bind gives each statement the values of its placeholders. The statements share
+// the parameters: ? takes the next of an array, $2 its second, and a name its own.
+// example shows how placeholders are written.
+func bind(statements []engine.Statement, parameters []byte, example string) ([][]engine.Value, error) {
+	given, positional, err := readParameters(parameters)
 	if err != nil {
 		return nil, err
 	}
-	if len(given) != len(placeholders) {
-		return nil, engine.Errorf(engine.InvalidArgument, "the statement takes %d parameters, and %d were given", len(placeholders), len(given)).
+	keys, used := placeholderKeys(statements, positional), map[string]bool{}
+	values := make([][]engine.Value, len(statements))
+	for i := range statements {
+		for _, key := range keys[i] {
+			if used[key] = true; given[key] == nil {
+				return nil, engine.Errorf(engine.InvalidArgument, "parameter %q has no value; %d were given", key, len(given)).
+					WithHint("Placeholders are written %s. Positional ones take an array.", example)
+			}
+			values[i] = append(values[i], engine.ParameterValue(given[key]))
+		}
+	}
+	if maps.DeleteFunc(given, func(key string, _ json.RawMessage) bool { return used[key] }); len(given) > 0 {
+		return nil, engine.Errorf(engine.InvalidArgument, "there is no placeholder for parameter %q", slices.Min(slices.Collect(maps.Keys(given)))).
 			WithHint("Placeholders are written %s, without quotes around them.", example)
-	}
-	if named == nil {
-		given = byNumber(placeholders, given)
-	}
-	values := make([]engine.Value, len(given))
-	for i, raw := range given {
-		values[i] = engine.ParameterValue(raw)
 	}
 	return values, nil
 }
 
-// byNumber gives $2 the second value even where an engine takes "2" for a name, and counts it as it comes.
-func byNumber(placeholders []string, given []json.RawMessage) []json.RawMessage {
-	ordered := make([]json.RawMessage, len(given))
-	for i, name := range placeholders {
-		number, err := strconv.Atoi(name)
-		if err != nil || number < 1 || number > len(given) {
-			return given
-		}
-		ordered[i] = given[number-1]
+// readParameters keys an array's values by their number, and an object's by their name without its sigil.
+func readParameters(parameters []byte) (given map[string]json.RawMessage, positional bool, err error) {
+	var array []json.RawMessage
+	var object map[string]json.RawMessage
+	switch parameters = bytes.TrimSpace(parameters); {
+	case len(parameters) == 0:
+		return nil, true, nil
+	case parameters[0] != '{' && json.Unmarshal(parameters, &array) == nil:
+	case parameters[0] == '{' && json.Unmarshal(parameters, &object) == nil:
+	default:
+		return nil, false, engine.Errorf(engine.InvalidArgument, "parameters is not a JSON array or object").WithHint(`Write it like [42, "text"].`)
 	}
-	return ordered
+	given = make(map[string]json.RawMessage, len(array)+len(object))
+	for i, value := range array {
+		given[strconv.Itoa(i+1)] = value
+	}
+	for key, value := range object {
+		name := strings.TrimLeft(key, ":@$?")
+		if given[name] != nil {
+			return nil, false, engine.Errorf(engine.InvalidArgument, "parameter %q is given twice", name)
+		}
+		given[name] = value
+	}
+	return given, object == nil, nil
 }
 
-// inOrder finds each placeholder's value by name, with or without its sigil, or by its number.
-func inOrder(placeholders []string, named map[string]json.RawMessage, example string) ([]json.RawMessage, error) {
-	unused, byName := map[string]bool{}, map[string]json.RawMessage{}
-	for key, value := range named {
-		name := strings.TrimLeft(key, ":@$?")
-		if unused[name] {
-			return nil, engine.Errorf(engine.InvalidArgument, "parameter %q is given twice", name)
+// placeholderKeys numbers each placeholder that has no name. For an array it numbers the names too, in the order in which they first come.
+func placeholderKeys(statements []engine.Statement, positional bool) [][]string {
+	keys, numbered, next := make([][]string, len(statements)), map[string]string{}, 0
+	for i := range statements {
+		for _, name := range statements[i].Placeholders {
+			key := cmp.Or(numbered[name], name)
+			if number, err := strconv.Atoi(key); err == nil {
+				next = max(next, number)
+			} else if name == "" || positional {
+				next++
+				if key = strconv.Itoa(next); name != "" {
+					numbered[name] = key
+				}
+			}
+			keys[i] = append(keys[i], key)
 		}
-		unused[name], byName[name] = true, value
 	}
-	given := make([]json.RawMessage, len(placeholders))
-	for i, name := range placeholders {
-		if name == "" {
-			name = strconv.Itoa(i + 1)
-		}
-		if given[i] = byName[name]; given[i] == nil {
-			return nil, engine.Errorf(engine.InvalidArgument, "parameter %q has no value", name).
-				WithHint("Placeholders are written %s. Positional ones take an array.", example)
-		}
-		delete(unused, name)
-	}
-	if len(unused) > 0 {
-		return nil, engine.Errorf(engine.InvalidArgument, "the statement has no placeholder named %q", slices.Min(slices.Collect(maps.Keys(unused)))).
-			WithHint("Placeholders are written %s.", example)
-	}
-	return given, nil
+	return keys
 }

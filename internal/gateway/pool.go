@@ -36,27 +36,29 @@ type pool struct {
 	// idleTime is how long a connection beyond Min is kept.
 	idleTime time.Duration
 	// reached is set once the database has answered, after which its absence is taken to be passing.
-	reached atomic.Bool
+	reached *atomic.Bool
 }
 
-func newPool(e engine.Engine, settings PoolSettings, log *slog.Logger) (*pool, error) {
-	p := &pool{PoolSettings: settings, log: log, idleTime: spareIdleTime}
-	if after := e.Info().ReleaseAfter; after > 0 {
+type connector func(context.Context) (engine.Conn, error)
+
+func newPool(connect connector, info engine.Info, settings PoolSettings, log *slog.Logger) (*pool, error) {
+	p := &pool{PoolSettings: settings, log: log, idleTime: spareIdleTime, reached: new(atomic.Bool)}
+	if after := info.ReleaseAfter; after > 0 {
 		p.Min, p.idleTime = 0, after
 	}
 	var err error
 	p.conns, err = puddle.NewPool(&puddle.Config[engine.Conn]{
-		Constructor: func(ctx context.Context) (engine.Conn, error) { return p.connect(ctx, e) },
+		Constructor: func(ctx context.Context) (engine.Conn, error) { return p.connect(ctx, connect) },
 		Destructor:  engine.Conn.Close,
 		MaxSize:     int32(settings.Max),
 	})
 	return p, err
 }
 
-func (p *pool) connect(ctx context.Context, e engine.Engine) (engine.Conn, error) {
+func (p *pool) connect(ctx context.Context, connect connector) (engine.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.ConnectTimeout)
 	defer cancel()
-	conn, err := e.Connect(ctx)
+	conn, err := connect(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, noAnswer()
 	}
@@ -75,7 +77,7 @@ func noAnswer() *engine.Error {
 	}
 }
 
-// use lends a connection to work, which must be safe to repeat: it runs again if the connection is lost.
+// use lends a connection to work, which runs again if it fails with a Transient error.
 func (p *pool) use(ctx context.Context, work func(engine.Conn) error) error {
 	for reruns := 0; ; reruns++ {
 		lease, err := p.acquire(ctx)

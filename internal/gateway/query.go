@@ -62,21 +62,29 @@ func (g *Gateway) sampleTable(ctx context.Context, c *call) ([]byte, error) {
 	return c.finish(page, err)
 }
 
-// inspect makes the decisions that need no catalog.
-func (g *Gateway) inspect(ctx context.Context, sql string, parameters []byte) (*read, error) {
+func (g *Gateway) parse(ctx context.Context, sql string) ([]engine.Statement, error) {
 	if err := policy.CheckText(sql, g.info.Syntax); err != nil {
 		return nil, err
 	}
-	statements, err := g.engine.Inspect(ctx, sql)
+	return g.engine.Inspect(ctx, sql)
+}
+
+// inspect makes the decisions that need no catalog.
+func (g *Gateway) inspect(ctx context.Context, sql string, parameters []byte) (*read, error) {
+	statements, err := g.parse(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
 	r := &read{sql: sql}
-	if r.statement, err = policy.SingleRead(sql, statements); err != nil {
+	if r.statement, err = g.Level().SingleRead(sql, statements); err != nil {
 		return nil, err
 	}
-	r.params, err = bind(r.statement.Placeholders, parameters, g.info.Placeholders)
-	return r, err
+	params, err := bind(statements, parameters, g.info.Placeholders)
+	if err != nil {
+		return nil, err
+	}
+	r.params = params[0]
+	return r, nil
 }
 
 // read fills one page.

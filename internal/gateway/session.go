@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"sqlward/internal/engine"
@@ -30,7 +31,7 @@ const warmUpWait = 100 * time.Millisecond
 // maxCatalogChanges is how often one call starts over because the schema changed under it.
 const maxCatalogChanges = 8
 
-// session runs work, and runs it again if the catalog that it relied on proves out of date.
+// session lends work a connection that only reads.
 func (g *Gateway) session(ctx context.Context, need freshness, work func(*session) error) error {
 	if g.exposure.Load() == nil {
 		// The first call would only repeat what the warm-up is doing.
@@ -39,42 +40,43 @@ func (g *Gateway) session(ctx context.Context, need freshness, work func(*sessio
 		case <-time.After(warmUpWait):
 		}
 	}
-	return g.sessionNow(ctx, need, work)
+	return g.readers.use(ctx, func(conn engine.Conn) error { return g.judge(ctx, conn, need, work) })
 }
 
-func (g *Gateway) sessionNow(ctx context.Context, need freshness, work func(*session) error) error {
-	return g.pool.use(ctx, func(conn engine.Conn) error {
-		s := &session{Exposure: g.exposure.Load(), conn: conn}
-		if need == freshCatalog || s.Exposure == nil {
-			if err := g.refresh(ctx, s); err != nil {
-				return err
-			}
+// judge runs work, and runs it again if the catalog that it relied on proves out of date. Work that fails must have changed nothing.
+func (g *Gateway) judge(ctx context.Context, conn engine.Conn, need freshness, work func(*session) error) error {
+	s := &session{Exposure: g.exposure.Load(), conn: conn}
+	if need == freshCatalog || s.Exposure == nil {
+		if err := g.refresh(ctx, s); err != nil {
+			return err
 		}
-		for range maxCatalogChanges {
-			err := s.Err()
-			if err == nil {
-				err = work(s)
-			}
-			stale := errors.Is(err, engine.ErrStale)
-			if !stale && (s.fresh || !restsOnCatalog(err) || !conn.Usable()) {
-				return err
-			}
-			judgedOn := s.Exposure
-			if err := g.refresh(ctx, s); err != nil {
-				return err
-			}
-			if !stale && s.Exposure == judgedOn {
-				return err
-			}
+	}
+	for range maxCatalogChanges {
+		err := s.Err()
+		if err == nil {
+			err = work(s)
 		}
-		return engine.Errorf(engine.Busy, "the schema keeps changing").WithHint("Try again when the migration is over.")
-	})
+		stale := errors.Is(err, engine.ErrStale)
+		if !stale && (s.fresh || !restsOnCatalog(err) || !conn.Usable()) {
+			return err
+		}
+		judgedOn := s.Exposure
+		if err := g.refresh(ctx, s); err != nil {
+			return err
+		}
+		if !stale && s.Exposure == judgedOn {
+			return err
+		}
+	}
+	return engine.Errorf(engine.Busy, "the schema keeps changing").WithHint("Try again when the migration is over.")
 }
 
 // restsOnCatalog reports whether a newer catalog could turn the error into another, or into success.
 func restsOnCatalog(err error) bool {
 	coded, ok := errors.AsType[*engine.Error](err)
-	return ok && !coded.Transient && coded.Code != engine.Busy && coded.Code != engine.Timeout
+	return ok && !coded.Transient && !coded.Final && slices.Contains([]engine.Code{
+		engine.TableNotFound, engine.StatementRefused, engine.SQLError, engine.InvalidArgument, engine.SchemaMismatch, engine.Unavailable,
+	}, coded.Code)
 }
 
 func (g *Gateway) refresh(ctx context.Context, s *session) error {

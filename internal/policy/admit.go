@@ -15,16 +15,19 @@ type Grant struct {
 	Edits []sqltext.Edit
 	// NeedsFreshCatalog is true when the grant rests on more than Basis, such as on nothing at all being hidden.
 	NeedsFreshCatalog bool
+	// Targets are the tables that a write changes.
+	Targets []*engine.Table
 
 	exposure *Exposure
 	sql      string
+	writes   bool
 	// views are those whose functions have been judged.
 	views []*engine.Table
 }
 
 // Admit decides whether a statement names only what the agent may reach.
 func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error) {
-	g := &Grant{exposure: e, sql: sql}
+	g := &Grant{exposure: e, sql: sql, writes: statement.Effect != engine.Reads}
 	g.Basis = engine.Basis{Catalog: e.Catalog, Calls: slices.Clip(statement.Calls), WithColumns: len(e.rules.denyColumn) > 0}
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
@@ -70,8 +73,13 @@ func Readable(table *engine.Table) error {
 // relyOn adds a table to the basis, with all that it draws on.
 func (g *Grant) relyOn(table *engine.Table) {
 	// Where no rule hides anything, a table that holds its own data is visible whatever becomes of it.
-	plain := table.Class == engine.User && table.Definition == nil
-	if plain && !g.exposure.mayHide() || slices.Contains(g.Basis.Tables, table) {
+	if plain := table.Class == engine.User && table.Definition == nil; !plain || g.exposure.mayHide() {
+		g.mustRelyOn(table)
+	}
+}
+
+func (g *Grant) mustRelyOn(table *engine.Table) {
+	if slices.Contains(g.Basis.Tables, table) {
 		return
 	}
 	g.Basis.Tables = append(g.Basis.Tables, table)
@@ -98,7 +106,7 @@ func (g *Grant) relyOnDefinition(definition *engine.Definition) {
 
 // relyOnNothingHidden notes that a table made a moment ago could overturn the grant, if the rules might hide it.
 func (g *Grant) relyOnNothingHidden() {
-	g.NeedsFreshCatalog = g.exposure.mayHide()
+	g.NeedsFreshCatalog = g.NeedsFreshCatalog || g.exposure.mayHide()
 }
 
 func (e *Exposure) mayHide() bool {
@@ -152,7 +160,9 @@ func (g *Grant) admitCalls(calls []engine.Call) error {
 // objection returns why a function may not be called, or "". Those that it calls are judged apart.
 func (g *Grant) objection(function *engine.Function) string {
 	switch e, definition := g.exposure, function.Definition; {
-	case function.Reach == engine.Unsafe:
+	case function.Reach == engine.DrawsNumbers && g.writes:
+		return ""
+	case function.Reach == engine.Unsafe, function.Reach == engine.DrawsNumbers:
 		return "it may have side effects, run SQL or reach outside the database"
 	case definition == nil && !e.hides:
 		g.relyOnNothingHidden()

@@ -11,6 +11,7 @@ import (
 type Exposure struct {
 	Catalog *engine.Catalog
 	rules   Rules
+	info    engine.Info
 	syntax  sqltext.Syntax
 	closed  bool
 	// allowsAll is true when no allow-list narrows the user's tables.
@@ -36,6 +37,7 @@ func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
 	e := &Exposure{
 		Catalog:   catalog,
 		rules:     r,
+		info:      info,
 		syntax:    info.Syntax,
 		closed:    r.Closed(info.Shared),
 		allowsAll: r.allowsEverything(info.Shared),
@@ -51,6 +53,9 @@ func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
 	e.index()
 	return e
 }
+
+// Reapply applies the same rules to another catalog of the database.
+func (e *Exposure) Reapply(catalog *engine.Catalog) *Exposure { return e.rules.Expose(catalog, e.info) }
 
 func (e *Exposure) applyAllows(table *engine.Table) {
 	state := e.tables[table]

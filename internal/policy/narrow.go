@@ -18,6 +18,8 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
 		switch {
+		case ref.Written || ref.Attached:
+			continue // it must be whole
 		case e.redacted(table):
 		case e.Whole(table):
 			continue

@@ -29,9 +29,9 @@ func CheckText(sql string, syntax sqltext.Syntax) error {
 }
 
 // SingleRead returns the one statement of a query, if there is one and it only reads.
-func SingleRead(sql string, statements []engine.Statement) (*engine.Statement, error) {
+func (l Level) SingleRead(sql string, statements []engine.Statement) (*engine.Statement, error) {
 	if len(statements) == 0 {
-		return nil, engine.Errorf(engine.InvalidArgument, "the query holds no statement")
+		return nil, errNoStatement()
 	}
 	if len(statements) > 1 {
 		return nil, engine.Errorf(engine.StatementRefused, "query runs one statement, and this is %d", len(statements)).
@@ -41,14 +41,9 @@ func SingleRead(sql string, statements []engine.Statement) (*engine.Statement, e
 	if statement.Effect == engine.Reads {
 		return statement, nil
 	}
-	refusal := engine.Errorf(engine.StatementRefused, "%s is refused: query only reads", statement.Verb)
-	switch statement.Effect {
-	case engine.ChangesRows, engine.ChangesSchema:
-		refusal.Hint = "This server is read-only. Give the SQL to the user to run."
-	case engine.ControlsTransaction:
-		refusal.Hint = "Each call is its own transaction. Send the read alone."
-	default:
-		refusal.Hint = "Send a plain SELECT, WITH, VALUES or EXPLAIN."
-	}
-	return nil, refusal
+	return nil, engine.Errorf(engine.StatementRefused, "%s is refused: query only reads", statement.Verb).WithHint("%s", l.advice(statement))
+}
+
+func errNoStatement() error {
+	return engine.Errorf(engine.InvalidArgument, "the query holds no statement")
 }

@@ -9,18 +9,19 @@ type errorReply struct {
 }
 
 type errorBody struct {
-	Code     engine.Code `json:"code"`
-	Message  string      `json:"message"`
-	Hint     string      `json:"hint,omitempty"`
-	Position int         `json:"position,omitempty"`
-	SQLState string      `json:"sqlstate,omitempty"`
+	Code      engine.Code `json:"code"`
+	Message   string      `json:"message"`
+	Hint      string      `json:"hint,omitempty"`
+	Position  int         `json:"position,omitempty"`
+	Statement int         `json:"statement,omitempty"`
+	SQLState  string      `json:"sqlstate,omitempty"`
 }
 
 // Error returns the reply for a failed call, within maxBytes.
 func Error(err *engine.Error, outcome Outcome, maxBytes int) []byte {
 	for size := maxBytes; ; size = size * 3 / 4 {
 		reply := Marshal(errorReply{
-			Error: errorBody{err.Code, Shorten(err.Message, min(size, maxMessageBytes)), Shorten(err.Hint, size), err.Position, err.SQLState},
+			Error: errorBody{err.Code, Shorten(err.Message, min(size, maxMessageBytes)), Shorten(err.Hint, size), err.Position, err.Statement, err.SQLState},
 			Plan:  Shorten(outcome.Plan, size),
 			Notes: outcome.Notes,
 		})

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -164,4 +165,9 @@ func Marshal(reply any) []byte {
 		panic(err)
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
+
+// Merge returns one object with the members of two, neither of which is empty.
+func Merge(first, second []byte) []byte {
+	return slices.Concat(first[:len(first)-1], []byte(","), second[1:])
 }

@@ -46,7 +46,7 @@ func (s summary) appendCounts(out []byte, open, equals string) []byte {
 	field := func(name string) []byte { return append(append(append(out, open...), name...), equals...) }
 	out = strconv.AppendInt(field("row_count"), int64(s.rowCount), 10)
 	out = strconv.AppendBool(field("has_more"), s.more)
-	if s.more {
+	if s.limit > 0 {
 		out = strconv.AppendInt(field("limit"), int64(s.limit), 10)
 		out = strconv.AppendInt(field("next_offset"), s.nextOffset, 10)
 	}

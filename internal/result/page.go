@@ -18,6 +18,8 @@ type PageOptions struct {
 	Offset, Skip int64
 	Limit        int
 	MaxBytes     int
+	// Final is true when there is no way to ask for another page.
+	Final bool
 	// CellChars, if set, cuts every longer cell.
 	CellChars int
 }
@@ -158,7 +160,7 @@ func (p *Page) release() {
 
 func (p *Page) render(outcome Outcome, plan string) []byte {
 	s := summary{rowCount: p.Len(), more: p.more, elapsed: outcome.Elapsed, plan: plan, notes: slices.Clone(outcome.Notes)}
-	if p.more {
+	if p.more && !p.Final {
 		s.limit, s.nextOffset = p.Limit, p.Offset+int64(p.Len())
 	}
 	if outcome.PagingNote != "" && (p.more || p.Offset > 0) {

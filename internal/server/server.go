@@ -15,6 +15,7 @@ import (
 
 	"sqlward/internal/engine"
 	"sqlward/internal/gateway"
+	"sqlward/internal/policy"
 )
 
 // statelessProtocol is the first version whose results must carry resultType.
@@ -32,7 +33,7 @@ type Server struct {
 
 // New returns a server that tells clients it is the given version of sqlward.
 func New(g *gateway.Gateway, version string) *Server {
-	s := &Server{gateway: g, tools: tools(g.Info())}
+	s := &Server{gateway: g, tools: tools(g.Info(), g.Level())}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "sqlward", Version: version}, &mcp.ServerOptions{
 		Instructions: instructions(g),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
@@ -46,8 +47,12 @@ func New(g *gateway.Gateway, version string) *Server {
 }
 
 func instructions(g *gateway.Gateway) string {
-	opening := fmt.Sprintf("A read-only %s database. Start with list_tables, which gives columns and keys. "+
-		"Filter and aggregate in SQL: results are paged. Decimals and very large integers come as strings.", g.Info().Dialect)
+	kind := g.Info().Dialect
+	if g.Level() == policy.ReadOnly {
+		kind = "read-only " + kind
+	}
+	opening := fmt.Sprintf("A %s database. Start with list_tables, which gives columns and keys. "+
+		"Filter and aggregate in SQL: results are paged. Decimals and very large integers come as strings.", kind)
 	return strings.Join(append([]string{opening}, g.Notes()...), "\n")
 }
 

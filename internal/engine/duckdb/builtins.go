@@ -57,6 +57,8 @@ func builtinReach(name string, inFrom, sideEffects bool, definition string) engi
 		return engine.Pure
 	case inFrom && catalogTableFunctions[name], !inFrom && (catalogFunctions[name] || readsCatalog.MatchString(definition)):
 		return engine.ReadsCatalog
+	case name == "nextval" || name == "currval":
+		return engine.DrawsNumbers
 	case inFrom || unsafeFunctions[name] || sideEffects && !harmlessVolatile[name]:
 		return engine.Unsafe
 	default:

@@ -49,11 +49,12 @@ type loader struct {
 }
 
 func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
-	if known != nil && known.Version == c.opening.version {
+	version := c.opening.version()
+	if known != nil && known.Version == version {
 		return known, nil
 	}
 	l := &loader{conn: c, oids: map[*engine.Table]string{}, tables: map[string]*engine.Table{}, queries: map[*engine.Table]string{}}
-	l.catalog = &engine.Catalog{Version: c.opening.version, IgnoreCase: true, Private: l.oids}
+	l.catalog = &engine.Catalog{Version: version, IgnoreCase: true, Private: l.oids}
 	for _, part := range []struct {
 		sql    string
 		params []string
@@ -63,6 +64,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		{tablesSQL, nil, l.addTable},
 		{columnsSQL, []string{""}, l.addColumn},
 		{constraintsSQL, []string{""}, l.addKey},
+		{"SELECT table_oid, index_name FROM system.main.duckdb_indexes()", nil, l.addIndex},
 		{functionsSQL, nil, l.addFunction},
 	} {
 		rows, err := c.rows(ctx, part.sql, part.params...)
@@ -163,6 +165,13 @@ func (l *loader) addKey(_ context.Context, row []string) error {
 		table.PrimaryKey = texts(row[2])
 	} else if target := l.catalog.Table(engine.Name{Schema: table.Schema, Name: row[3]}); target != nil {
 		table.ForeignKeys = append(table.ForeignKeys, engine.ForeignKey{Columns: texts(row[2]), Target: target, References: texts(row[4])})
+	}
+	return nil
+}
+
+func (l *loader) addIndex(_ context.Context, row []string) error {
+	if table := l.tables[row[0]]; table != nil {
+		l.catalog.AddIndex(row[1], table)
 	}
 	return nil
 }

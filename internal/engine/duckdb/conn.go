@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ type conn struct {
 	// begin and rollback are kept prepared, since parsing them would cost as much as a small query.
 	begin, rollback *statement
 	broken          bool
+	// writing is true within the transaction of a write, and schemaChanged once that has changed the schema.
+	writing, schemaChanged bool
 }
 
 func newConn(d *database, o *opening) (*conn, error) {
@@ -43,7 +46,7 @@ func newConn(d *database, o *opening) (*conn, error) {
 // Usable is false once a file has changed, since an instance is made for one version of its files.
 func (c *conn) Usable() bool {
 	now, err := c.database.source.look()
-	return !c.broken && err == nil && c.opening.files.same(now)
+	return !c.broken && err == nil && c.database.serves(c.opening, now)
 }
 
 func (c *conn) Close() {
@@ -61,19 +64,27 @@ func (c *conn) disconnect() {
 }
 
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
-	if read.Basis.Catalog.Version != c.opening.version {
-		return engine.ErrStale
+	if !c.writing {
+		if err := c.begin.run(nil, new(engine.Rows)); err != nil {
+			return err
+		}
+		defer func() { c.broken = c.rollback.run(nil, new(engine.Rows)) != nil }()
 	}
-	if err := c.begin.run(nil, new(engine.Rows)); err != nil {
-		return err
-	}
-	defer func() { c.broken = c.rollback.run(nil, new(engine.Rows)) != nil }()
-	return c.interruptible(ctx, func() error {
-		if err := c.refuseCopy(read); err != nil {
+	err := c.interruptible(ctx, func() error {
+		if err := cmp.Or(c.checkBasis(read.Basis), c.refuseCopy(read)); err != nil {
 			return err
 		}
 		return c.stream(read.SQL, read.Params, nil, sink)
 	})
+	// DuckDB takes its view of the catalog only as the query starts.
+	return cmp.Or(c.checkBasis(read.Basis), err)
+}
+
+func (c *conn) checkBasis(basis engine.Basis) error {
+	if basis.Catalog.Version != c.opening.version() {
+		return engine.ErrStale
+	}
+	return nil
 }
 
 var errNotARead = engine.Error{Code: engine.StatementRefused, Message: "DuckDB does not take this for a read"}

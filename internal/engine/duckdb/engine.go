@@ -3,11 +3,11 @@ package duckdb
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +30,7 @@ var Driver = engine.Driver{
 	},
 	Open: func(targets []string, options engine.Options) (engine.Engine, error) {
 		path, _ := engine.FilePath(targets[0], scheme, "sqlite")
-		return &database{source: databaseFile(path), Options: options}, nil
+		return writableDatabase{&database{source: databaseFile{path, options.Writable}, Options: options}}, nil
 	},
 }
 
@@ -81,16 +81,19 @@ type database struct {
 
 // An opening is an instance that is open or on its way, shared by its users until the last one leaves.
 type opening struct {
-	files   snapshot
-	version string
-	users   int
-	ready   chan struct{}
+	files      snapshot
+	generation int
+	// schema guards the count of our own schema changes, which are the only ones while the file is open.
+	schema        sync.RWMutex
+	schemaChanges int
+	users         int
+	ready         chan struct{}
 	*instance
 	err error
 }
 
 func (d *database) Info() engine.Info {
-	info := engine.Info{Name: d.source.name(), Dialect: "DuckDB", Placeholders: "? or $name", Syntax: Syntax}
+	info := engine.Info{Name: d.source.name(), Dialect: "DuckDB", Placeholders: "? or $name", Syntax: Syntax, SingleWriter: true}
 	if _, locks := d.source.(databaseFile); locks {
 		// An open file keeps every other process from writing it.
 		info.ReleaseAfter = time.Second
@@ -102,7 +105,9 @@ func (*database) Inspect(ctx context.Context, sql string) ([]engine.Statement, e
 	return inspect(ctx, sql)
 }
 
-func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
+func (d *database) Connect(ctx context.Context) (engine.Conn, error) { return d.connect(ctx) }
+
+func (d *database) connect(ctx context.Context) (*conn, error) {
 	files, err := d.source.look()
 	if err != nil {
 		return nil, err
@@ -129,12 +134,12 @@ func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
 func (d *database) join(files snapshot) *opening {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.seen == nil || !d.seen.same(files) {
+	if d.seen == nil || d.current == nil && !d.seen.same(files) || d.current != nil && !d.serves(d.current, files) {
 		d.current, d.seen = nil, files
 		d.generation++
 	}
 	if d.current == nil {
-		o := &opening{files: files, version: fmt.Sprint(d.generation), users: 1, ready: make(chan struct{})}
+		o := &opening{files: files, generation: d.generation, users: 1, ready: make(chan struct{})}
 		d.current = o
 		go func() {
 			o.instance, o.err = d.source.open(files)
@@ -144,6 +149,21 @@ func (d *database) join(files snapshot) *opening {
 	}
 	d.current.users++
 	return d.current
+}
+
+// serves reports whether an instance still stands for its files. One that writes holds the only lock, so any change is its own.
+func (d *database) serves(o *opening, now snapshot) bool {
+	if file, ok := d.source.(databaseFile); ok && file.writable {
+		return os.SameFile(o.files[file.path], now[file.path])
+	}
+	return o.files.same(now)
+}
+
+// version changes with the schema.
+func (o *opening) version() string {
+	o.schema.RLock()
+	defer o.schema.RUnlock()
+	return strconv.Itoa(o.generation) + "." + strconv.Itoa(o.schemaChanges)
 }
 
 // leave closes the instance before it lets another be opened, whose lock on the file would go with this one's.
@@ -156,25 +176,36 @@ func (d *database) leave(o *opening) {
 	if d.current == o {
 		d.current = nil
 	}
+	if o.schemaChanges > 0 {
+		d.generation++
+	}
 	if o.err == nil {
 		o.close()
 	}
 }
 
-// A databaseFile is the path of a DuckDB file.
-type databaseFile string
+// A databaseFile is a DuckDB file. One process cannot hold it both read-only
+// and writable, so beside a writer the readers rely on their read-only transactions.
+type databaseFile struct {
+	path     string
+	writable bool
+}
 
-func (f databaseFile) name() string { return filepath.Base(string(f)) }
+func (f databaseFile) name() string { return filepath.Base(f.path) }
 
 func (f databaseFile) look() (snapshot, error) {
-	path := string(f)
+	path := f.path
 	info, err := engine.StatFile(path)
 	log, _ := os.Stat(path + ".wal") // there is none after a clean close
 	return snapshot{path: info, path + ".wal": log}, err
 }
 
 func (f databaseFile) open(snapshot) (*instance, error) {
-	in, err := openInstance(string(f), map[string]string{"access_mode": "READ_ONLY"})
+	mode := "READ_ONLY"
+	if f.writable {
+		mode = "READ_WRITE"
+	}
+	in, err := openInstance(f.path, map[string]string{"access_mode": mode})
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,12 @@ func failure(text, sql string) *engine.Error {
 		} else {
 			err.Hint = strings.Join(strings.Fields(more), " ")
 		}
+	case "Constraint":
+		err.Code = engine.ConstraintViolation
+	case "TransactionContext":
+		if strings.Contains(engine.LowerASCII(message), "constraint") {
+			err.Code = engine.ConstraintViolation
+		}
 	case "Permission":
 		err.Code = engine.StatementRefused
 	case "Out of Memory":

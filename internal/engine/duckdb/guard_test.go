@@ -8,7 +8,7 @@ import (
 	. "sqlward/internal/engine/enginetest"
 )
 
-func FuzzInspect(f *testing.F) { FuzzInspection(f, &database{source: databaseFile("")}) }
+func FuzzInspect(f *testing.F) { FuzzInspection(f, &database{source: databaseFile{}}) }
 
 // What a new DuckDB adds is refused by default. This test spells out all that is not, beside a hidden table.
 func TestNoBuiltinIsAllowedByAccident(t *testing.T) {

@@ -12,14 +12,6 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// effects classifies by their first word the statements that DuckDB gives no tree for.
-var effects = map[string]engine.Effect{
-	"INSERT": engine.ChangesRows, "UPDATE": engine.ChangesRows, "DELETE": engine.ChangesRows, "MERGE": engine.ChangesRows,
-	"CREATE": engine.ChangesSchema, "ALTER": engine.ChangesSchema, "DROP": engine.ChangesSchema, "COMMENT": engine.ChangesSchema, "TRUNCATE": engine.ChangesSchema,
-	"BEGIN": engine.ControlsTransaction, "START": engine.ControlsTransaction, "COMMIT": engine.ControlsTransaction,
-	"END": engine.ControlsTransaction, "ROLLBACK": engine.ControlsTransaction, "ABORT": engine.ControlsTransaction,
-}
-
 // inspect has DuckDB parse exactly the text that would run, so that nothing rests on our own reading of comments and quotes.
 func inspect(ctx context.Context, sql string) ([]engine.Statement, error) {
 	spans := Syntax.Split(sql)
@@ -30,6 +22,12 @@ func inspect(ctx context.Context, sql string) ([]engine.Statement, error) {
 		if err := w.statement(ctx); err != nil {
 			return nil, shift(err, utf8.RuneCountInString(sql[:span.Start]))
 		}
+		w.NumberPlaceholders(w.marks, "$")
+		// The tree's objects are walked in no fixed order.
+		slices.SortFunc(w.Tables, func(a, b engine.TableRef) int {
+			return cmp.Or(a.Start-b.Start, cmp.Compare(a.Name.String(), b.Name.String()))
+		})
+		slices.SortFunc(w.Calls, func(a, b engine.Call) int { return cmp.Compare(a.Name.Name, b.Name.Name) })
 	}
 	return statements, nil
 }
@@ -55,18 +53,10 @@ func (w *walker) statement(ctx context.Context) error {
 		return err
 	}
 	if parsed == nil {
-		w.notAQuery(start)
-		return nil
+		return w.change(ctx, start)
 	}
 	w.Effect, w.Plannable = engine.Reads, !w.Explains
 	tree := parsed.Statements[0]
-	w.Placeholders = make([]string, len(tree.Parameters))
-	for _, parameter := range tree.Parameters {
-		if parameter.Number < 1 || parameter.Number > len(w.Placeholders) {
-			return engine.Errorf(engine.InvalidArgument, "parameters must be numbered from 1, without gaps")
-		}
-		w.Placeholders[parameter.Number-1] = parameter.Name
-	}
 	if !w.Explains {
 		w.outermost(tree.Node)
 	}
@@ -76,28 +66,7 @@ func (w *walker) statement(ctx context.Context) error {
 		return nil
 	}
 	w.visit(tree.Node)
-	// The tree's objects are walked in no fixed order.
-	slices.SortFunc(w.Tables, func(a, b engine.TableRef) int {
-		return cmp.Or(a.Start-b.Start, cmp.Compare(a.Name.String(), b.Name.String()))
-	})
-	slices.SortFunc(w.Calls, func(a, b engine.Call) int { return cmp.Compare(a.Name.Name, b.Name.Name) })
 	return nil
-}
-
-func (w *walker) notAQuery(start int) {
-	depth := 0
-	for token := range Syntax.Tokens(w.sql, start) {
-		word := strings.ToUpper(token.Text)
-		if effect, known := effects[word]; known && depth == 0 && (token.Start == start || w.Verb == "WITH" && effect == engine.ChangesRows) {
-			w.Effect, w.Verb = effect, word
-			return
-		}
-		if strings.HasPrefix(word, "PIVOT") && token.Kind == sqltext.Word {
-			// DuckDB makes a temporary type of the values.
-			w.Verb = "PIVOT without IN (values)"
-		}
-		depth += token.Nesting()
-	}
 }
 
 var explainOptions = engine.NewSet("analyze analyse format verbose json text html graphviz yaml mermaid true false , ( )")

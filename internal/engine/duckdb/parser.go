@@ -72,11 +72,7 @@ type parse struct {
 	Message    string `json:"error_message"`
 	Position   string `json:"position"`
 	Statements []struct {
-		Node       node `json:"node"`
-		Parameters []struct {
-			Name   string `json:"key"`
-			Number int    `json:"value"`
-		} `json:"named_param_map"`
+		Node node `json:"node"`
 	} `json:"statements"`
 }
 

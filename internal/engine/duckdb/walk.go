@@ -14,6 +14,9 @@ type walker struct {
 	// sql is the statement alone, which starts at base in the inspected text.
 	sql  string
 	base int
+	// prefix is the length of what was put before it to be parsed.
+	prefix int
+	marks  []engine.Mark
 	// ctes counts the common table expressions in scope, by folded name.
 	ctes map[string]int
 }
@@ -43,8 +46,8 @@ func children(n node, key string) []node { return list[node](n, key) }
 
 // location returns where a node starts, or the end of the statement if DuckDB does not say.
 func (w *walker) location(n node) int {
-	if at, known := n["query_location"].(float64); known && at < float64(len(w.sql)) {
-		return int(at)
+	if at, known := n["query_location"].(float64); known && float64(w.prefix) <= at && at < float64(w.prefix+len(w.sql)) {
+		return int(at) - w.prefix
 	}
 	return len(w.sql)
 }
@@ -84,6 +87,8 @@ func (w *walker) visit(n node) {
 	switch class := text(n, "class"); {
 	case class == "COLUMN_REF":
 		w.column(n)
+	case class == "PARAMETER":
+		w.placeholder(n)
 	case class != "":
 		// x.f(y) can call f in the schema x, or f(x, y).
 		if name := text(n, "function_name"); name != "" {
@@ -115,9 +120,21 @@ func (w *walker) visit(n node) {
 
 func (w *walker) require(known engine.Set, kind string) {
 	if !known[kind] {
-		w.Verb, _, _ = strings.Cut(kind, "_")
-		w.Effect = effects[w.Verb]
+		verb, _, _ := strings.Cut(kind, "_")
+		w.Refuse(verb + " inside another statement")
 	}
+}
+
+func (w *walker) placeholder(n node) {
+	sigil := Syntax.Next(w.sql, w.location(n))
+	mark := engine.Mark{Span: w.absolute(sigil.Span)}
+	if name := Syntax.Next(w.sql, sigil.End); name.Start == sigil.End && name.Name() == text(n, "identifier") || sigil.Is("$") {
+		mark.End, mark.Name = w.base+name.End, text(n, "identifier")
+	}
+	if !sigil.Is("$") && !sigil.Is("?") {
+		w.Refuse("a placeholder that cannot be located")
+	}
+	w.marks = append(w.marks, mark)
 }
 
 // with brings a query's CTEs into scope, each after its own query.

@@ -51,6 +51,10 @@ type countingEngine struct {
 	reads atomic.Int64
 }
 
+func (e *countingEngine) ConnectWriter(ctx context.Context) (engine.Writer, error) {
+	return e.Engine.(engine.Writable).ConnectWriter(ctx)
+}
+
 func (e *countingEngine) Connect(ctx context.Context) (engine.Conn, error) {
 	conn, err := e.Engine.Connect(ctx)
 	return countingConn{conn, &e.reads}, err

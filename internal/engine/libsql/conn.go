@@ -16,6 +16,8 @@ const counterSQL = "SELECT * FROM pragma_schema_version"
 type conn struct {
 	*database
 	keepsStreams bool
+	// open is the stream of a write that is under way, or nil.
+	open *stream
 }
 
 func (*conn) Usable() bool { return true }
@@ -28,25 +30,29 @@ type answer struct {
 	err error
 }
 
-// transact runs statements in one request, in a transaction that always rolls back,
-// since the server enforces nothing for a read-only one. It also returns the schema's change counter.
+// transact runs statements in one request, within any write that is under way. Otherwise their transaction
+// always rolls back, since the server enforces nothing for a read-only one. It also returns the schema's change counter.
 func (c *conn) transact(ctx context.Context, statements ...stmt) (counter string, answers []answer, err error) {
-	steps := []step{{Stmt: stmt{SQL: "BEGIN"}}, {after(0), stmt{SQL: counterSQL}}}
+	on, opening := c.open, "SELECT 1"
+	if c.open == nil {
+		on, opening = &stream{database: c.database}, "BEGIN"
+	}
+	steps := []step{{Stmt: stmt{SQL: opening}}, {after(0), stmt{SQL: counterSQL}}}
 	for _, statement := range statements {
 		steps = append(steps, step{after(0), statement})
 	}
-	result, err := (&stream{database: c.database}).batch(ctx, append(steps, step{after(0), stmt{SQL: "ROLLBACK"}}), c.keepsStreams)
+	if c.open == nil {
+		steps = append(steps, step{after(0), stmt{SQL: "ROLLBACK"}})
+	}
+	result, err := on.batch(ctx, steps, c.keepsStreams && c.open == nil)
 	if err != nil {
 		return "", nil, err
 	}
 	answers = c.answers(result)
-	var rows engine.Rows
 	if err := cmp.Or(answers[0].err, answers[1].err); err != nil {
 		return "", nil, err
-	} else if err := answers[1].feed(&rows); err != nil || len(rows) != 1 || len(rows[0]) != 1 {
-		return "", nil, errNotHrana()
 	}
-	return rows[0][0], answers[2 : 2+len(statements)], nil
+	return answers[1].scalar(), answers[2 : 2+len(statements)], nil
 }
 
 func (d *database) answers(result *batchResult) []answer {

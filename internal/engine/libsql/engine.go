@@ -70,15 +70,17 @@ func (d *database) Info() engine.Info {
 		name = "libsql"
 	}
 	name, _, _ = strings.Cut(name, ".")
-	return engine.Info{Name: name, Dialect: "libSQL (SQLite)", Placeholders: sqlitedialect.Placeholders, Syntax: sqlitedialect.Syntax}
+	return engine.Info{Name: name, Dialect: "libSQL (SQLite)", Placeholders: sqlitedialect.Placeholders, Syntax: sqlitedialect.Syntax, SingleWriter: true}
 }
 
 func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, error) {
 	return sqlitedialect.Inspect(sql)
 }
 
-// Connect proves the address and the token, and learns whether the server keeps streams. One that does not rejects a request to close one.
-func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
+func (d *database) Connect(ctx context.Context) (engine.Conn, error) { return d.connect(ctx) }
+
+// connect proves the address and the token, and learns whether the server keeps streams. One that does not rejects a request to close one.
+func (d *database) connect(ctx context.Context) (*conn, error) {
 	probe := stream{database: d}
 	if _, err := probe.batch(ctx, []step{{Stmt: stmt{SQL: "SELECT 1"}}}, false); err != nil {
 		return nil, err

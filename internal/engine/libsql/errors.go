@@ -19,6 +19,10 @@ func errNotHrana() *engine.Error {
 	return engine.Errorf(engine.Unavailable, "the server's answer is not that of a libSQL server").WithHint("The owner should check the URL.")
 }
 
+func errStreamEnded() *engine.Error {
+	return engine.Errorf(engine.Timeout, "the server ended the transaction, and nothing was changed").WithHint("Send fewer statements at once.")
+}
+
 func oversized() *engine.Error {
 	err := engine.Errorf(engine.SQLError, "the result is larger than one reply of the server may be").
 		WithHint("Select fewer rows, or a part of each long value with substr().")
@@ -65,7 +69,9 @@ func (d *database) httpFailure(status int, body []byte) *engine.Error {
 		failure.Message, failure.Hint = "the server rejects the auth token: "+message, "The owner should check that it is this database's."
 	case status == http.StatusTooManyRequests:
 		failure.Code = engine.Busy
-	case details.Code == "STREAM_EXPIRED", status >= http.StatusBadGateway:
+	case details.Code == "STREAM_EXPIRED":
+		return errStreamEnded()
+	case status >= http.StatusInternalServerError && details.Code == "", status >= http.StatusBadGateway:
 		failure.Transient = true
 	case details.Code != "":
 		return d.statementFailure(&details.serverError)
@@ -91,5 +97,9 @@ func (d *database) statementFailure(reported *serverError) *engine.Error {
 	case reported.Code == "BLOCKED", reported.Code == "SQLITE_READONLY", reported.Code == "SQLITE_AUTH":
 		return engine.Errorf(engine.StatementRefused, "the server refused the statement: %s", message)
 	}
-	return sqlitedialect.StatementError(message)
+	err := sqlitedialect.StatementError(message)
+	if strings.HasPrefix(reported.Code, "SQLITE_CONSTRAINT") {
+		err.Code = engine.ConstraintViolation
+	}
+	return err
 }

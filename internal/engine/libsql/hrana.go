@@ -85,6 +85,8 @@ func after(step int) *condition { return &condition{"ok", step} }
 type stream struct {
 	*database
 	baton *string
+	// lost is true once a stream that had a baton has none.
+	lost bool
 	// moved is where the server has asked the rest of the stream to go, or nil.
 	moved *url.URL
 }
@@ -115,6 +117,11 @@ func (s *stream) close(ctx context.Context) {
 }
 
 func (s *stream) post(ctx context.Context, requests []request) (*pipelineReply, error) {
+	if s.lost {
+		// Without its baton, a request would start a new stream, outside the transaction.
+		return nil, errStreamEnded()
+	}
+	s.lost = s.baton != nil
 	body, err := json.Marshal(pipeline{s.baton, requests})
 	if err != nil {
 		return nil, err
@@ -151,7 +158,7 @@ func (s *stream) post(ctx context.Context, requests []request) (*pipelineReply, 
 	if moved, err := url.Parse(reply.BaseURL); err == nil && moved.Scheme == s.base.Scheme && moved.Hostname() == s.base.Hostname() {
 		s.moved = moved
 	}
-	s.baton = reply.Baton
+	s.baton, s.lost = reply.Baton, s.lost && reply.Baton == nil
 	return &reply, nil
 }
 
@@ -205,6 +212,14 @@ func (v *value) decode() (decoded engine.Value, err error) {
 		return decoded, errNotHrana()
 	}
 	return decoded, nil
+}
+
+// scalar returns the text of a result's one value, or "".
+func (r *stmtResult) scalar() string {
+	if len(r.Rows) == 0 || len(r.Rows[0]) == 0 {
+		return ""
+	}
+	return string(bytes.Trim(r.Rows[0][0].Value, `"`))
 }
 
 // feed gives a result to a sink.

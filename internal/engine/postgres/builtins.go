@@ -125,6 +125,8 @@ func builtinReach(name string, immutable bool) engine.Reach {
 	switch {
 	case catalogBuiltins[name] || catalogFamilies.MatchString(name):
 		return engine.ReadsCatalog
+	case name == "nextval" || name == "currval" || name == "lastval":
+		return engine.DrawsNumbers
 	case immutable || pureBuiltins[name] || pureFamilies.MatchString(name):
 		return engine.Pure
 	default:

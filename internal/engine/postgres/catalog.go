@@ -29,10 +29,12 @@ const (
 
 	// A key to a partitioned table has a copy for each partition, which is left out.
 	keysSQL = `
-		SELECT conrelid, conkey, confrelid, confkey, confdeltype FROM pg_catalog.pg_constraint k
+		SELECT conrelid, conkey, confrelid, confkey, confdeltype, confupdtype FROM pg_catalog.pg_constraint k
 		WHERE conrelid >= ` + firstUserOID + ` AND contype IN ('p', 'f')
 			AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE oid = k.conparentid AND conrelid = k.conrelid)
 		ORDER BY conrelid, conkey, conname`
+
+	indexTablesSQL = `SELECT indrelid, relname FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid WHERE indrelid >= ` + firstUserOID
 
 	parentsSQL = `
 		SELECT inhrelid, inhparent FROM pg_catalog.pg_inherits
@@ -62,7 +64,7 @@ var tablesSQL = `
 
 var tableKinds = map[string]string{"v": engine.ViewKind, "m": "materialized view", "f": "foreign table", "S": engine.SequenceKind}
 
-var deleteActions = map[string]string{"r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
+var keyActions = map[string]string{"r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 
 // A loader builds a catalog from the rows of the queries above.
 type loader struct {
@@ -97,6 +99,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		each(typesSQL, l.addType),
 		each(columnsSQL, l.addColumn),
 		each(keysSQL, l.addKey),
+		each(indexTablesSQL, l.addIndex),
 		each(parentsSQL, l.addParent),
 		each(viewsSQL, l.addViewSource),
 		each(builtinFunctionsSQL, l.addBuiltinFunction),
@@ -188,8 +191,15 @@ func (l *loader) addKey(r record) {
 		table.PrimaryKey = columns
 	case target != nil:
 		table.ForeignKeys = append(table.ForeignKeys, engine.ForeignKey{
-			Columns: columns, Target: target, References: l.names(r.oid(2), r.list(3)), OnDelete: deleteActions[r.text(4)],
+			Columns: columns, Target: target, References: l.names(r.oid(2), r.list(3)),
+			OnDelete: keyActions[r.text(4)], OnUpdate: keyActions[r.text(5)],
 		})
+	}
+}
+
+func (l *loader) addIndex(r record) {
+	if table := l.tables[r.oid(0)]; table != nil {
+		l.catalog.AddIndex(r.text(1), table)
 	}
 }
 

@@ -18,6 +18,8 @@ type conn struct {
 	// pooled is true behind a pooler, where nothing may be left in the session.
 	pooled   bool
 	settings step
+	// writing is true within the transaction of a write.
+	writing bool
 	// prepared holds our own routine statements by their SQL.
 	prepared     map[string]*pgconn.StatementDescription
 	preparations int
@@ -36,29 +38,18 @@ func (c *conn) Close() {
 // that keep the tables as the check finds them, and nothing has run by then.
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
 	facts := factsOf(read.Basis.Catalog)
-	args, err := c.arguments(ctx, read, facts)
+	args, err := c.arguments(ctx, read.SQL, read.Params, facts)
 	if err != nil {
 		return err
 	}
-	var types []*dataType
+	rows := &rowFeed{conn: c, facts: facts, sink: sink}
 	err = c.transact(ctx, begin,
-		step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
-			columns := make([]engine.ResultColumn, len(description.Fields))
-			for i, field := range description.Fields {
-				typ := facts.types[field.DataTypeOID]
-				if typ == nil {
-					return engine.ErrStale
-				}
-				types, columns[i] = append(types, typ), engine.ResultColumn{Name: field.Name, Type: typ.name}
-			}
-			sink.Columns(columns)
-			return nil
-		}},
+		step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error { return rows.describe(description.Fields) }},
 		facts.check(read.Basis),
-		step{sql: read.SQL, reuse: true, args: args, row: func(cells [][]byte) bool { return sink.Row(c.decoder.row(types, cells)) }},
+		step{sql: read.SQL, reuse: true, args: args, row: rows.row},
 		unlock,
 	)
-	if err != nil || !slices.ContainsFunc(types, (*dataType).hasFields) {
+	if err != nil || !slices.ContainsFunc(rows.types, (*dataType).hasFields) {
 		return err
 	}
 	// The names of a composite's fields came from the catalog, and are not part of any basis.
@@ -69,6 +60,29 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	return err
 }
 
+// A rowFeed gives one statement's result to a sink.
+type rowFeed struct {
+	*conn
+	facts *facts
+	sink  engine.Sink
+	types []*dataType
+}
+
+func (f *rowFeed) describe(fields []pgconn.FieldDescription) error {
+	columns := make([]engine.ResultColumn, len(fields))
+	f.types = make([]*dataType, len(fields))
+	for i, field := range fields {
+		if f.types[i] = f.facts.types[field.DataTypeOID]; f.types[i] == nil {
+			return engine.ErrStale
+		}
+		columns[i] = engine.ResultColumn{Name: field.Name, Type: f.types[i].name}
+	}
+	f.sink.Columns(columns)
+	return nil
+}
+
+func (f *rowFeed) row(cells [][]byte) bool { return f.sink.Row(f.decoder.row(f.types, cells)) }
+
 func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
 	var rows engine.Rows
 	read.SQL = "EXPLAIN " + read.SQL
@@ -78,10 +92,10 @@ func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
 
 // arguments returns the parameters as text, which the server reads as whatever type each placeholder has.
 // Only a JSON array needs that type first, in a round trip of its own: it may be meant as an array or as JSON.
-func (c *conn) arguments(ctx context.Context, read engine.Read, facts *facts) ([][]byte, error) {
-	args := make([][]byte, len(read.Params))
+func (c *conn) arguments(ctx context.Context, sql string, params []engine.Value, facts *facts) ([][]byte, error) {
+	args := make([][]byte, len(params))
 	var typeIDs []uint32
-	for i, param := range read.Params {
+	for i, param := range params {
 		if param.Kind == engine.Null {
 			continue
 		}
@@ -90,7 +104,7 @@ func (c *conn) arguments(ctx context.Context, read engine.Read, facts *facts) ([
 			continue
 		}
 		if typeIDs == nil {
-			err := c.transact(ctx, begin, step{sql: read.SQL, parsed: func(description *pgconn.StatementDescription) error {
+			err := c.transact(ctx, begin, step{sql: sql, parsed: func(description *pgconn.StatementDescription) error {
 				typeIDs = description.ParamOIDs
 				return nil
 			}})

@@ -62,11 +62,12 @@ func configFault(err error) string {
 
 func (d *database) Info() engine.Info {
 	return engine.Info{
-		Name:         cmp.Or(d.config.Database, d.config.User),
-		Dialect:      "PostgreSQL",
-		Placeholders: "$1, $2",
-		Syntax:       Syntax,
-		Shared:       true,
+		Name:              cmp.Or(d.config.Database, d.config.User),
+		Dialect:           "PostgreSQL",
+		Placeholders:      "$1, $2",
+		Syntax:            Syntax,
+		Shared:            true,
+		TalliesOverwrites: true,
 	}
 }
 
@@ -74,7 +75,9 @@ func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, err
 	return inspect(sql)
 }
 
-func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
+func (d *database) Connect(ctx context.Context) (engine.Conn, error) { return d.connect(ctx) }
+
+func (d *database) connect(ctx context.Context) (*conn, error) {
 	c, err := d.dial(ctx)
 	if err != nil {
 		return nil, err

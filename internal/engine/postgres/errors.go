@@ -15,6 +15,7 @@ import (
 
 // The SQLSTATEs that mean more than a failed statement.
 const (
+	integrityViolations  = "23"
 	readOnlyTransaction  = "25006"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
@@ -45,6 +46,12 @@ func (c *conn) failure(ctx context.Context, err error) error {
 		return &engine.Error{Code: engine.Unavailable, Message: "the connection was lost: " + err.Error(), Transient: true}
 	}
 	failure := &engine.Error{Code: engine.SQLError, Message: server.Message, Hint: server.Hint, Position: int(server.Position), SQLState: server.Code}
+	if strings.HasPrefix(server.Code, integrityViolations) {
+		// The detail gives the key at fault. That of a failed check gives the whole row.
+		if failure.Code = engine.ConstraintViolation; strings.HasPrefix(server.Detail, "Key ") {
+			failure.Hint = server.Detail
+		}
+	}
 	switch server.Code {
 	case readOnlyTransaction:
 		failure.Code = engine.StatementRefused

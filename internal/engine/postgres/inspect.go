@@ -32,46 +32,34 @@ func inspect(sql string) ([]engine.Statement, error) {
 		w.Verb = strings.ToUpper(Syntax.Next(sql, w.Start).Text)
 		w.statement(raw.Stmt)
 		w.addFieldCalls()
-		if w.err != nil {
-			return nil, w.err
-		}
+		w.NumberPlaceholders(w.marks, "$")
 	}
 	return statements, nil
 }
 
 func (w *walker) statement(node *ast.Node) {
-	switch node := node.Node.(type) {
-	case *ast.Node_SelectStmt:
-		w.Effect, w.Plannable = engine.Reads, true
-		w.outermost(node.SelectStmt)
-		w.query(node.SelectStmt)
-	case *ast.Node_ExplainStmt:
+	w.Effect = engine.Reads
+	switch {
+	case node.GetSelectStmt() != nil:
+		w.Plannable = true
+		w.outermost(node.GetSelectStmt())
+		// Its count would be that of the rows it shows, not of those it changed.
+		if w.query(node.GetSelectStmt()); w.Effect == engine.ChangesRows {
+			w.Refuse(w.Verb + " in the WITH of a SELECT")
+		}
+	case node.GetExplainStmt() != nil:
 		w.Verb = "EXPLAIN of anything but a read"
-		w.statement(node.ExplainStmt.Query)
+		w.statement(node.GetExplainStmt().Query)
 		w.Explains, w.Plannable, w.Limit = true, false, engine.Limit{}
-	case *ast.Node_VariableShowStmt:
-		w.show(node.VariableShowStmt.Name)
-	case *ast.Node_InsertStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "INSERT"
-	case *ast.Node_UpdateStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "UPDATE"
-	case *ast.Node_DeleteStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "DELETE"
-	case *ast.Node_MergeStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "MERGE"
-	case *ast.Node_CreateStmt, *ast.Node_CreateTableAsStmt, *ast.Node_AlterTableStmt, *ast.Node_IndexStmt, *ast.Node_ViewStmt,
-		*ast.Node_DropStmt, *ast.Node_RenameStmt, *ast.Node_CommentStmt, *ast.Node_TruncateStmt:
-		w.Effect = engine.ChangesSchema
-	case *ast.Node_TransactionStmt:
-		w.Effect = engine.ControlsTransaction
+	case node.GetVariableShowStmt() != nil:
+		w.show(node.GetVariableShowStmt().Name)
 	default:
-		w.Effect = engine.Unaccounted
+		w.change(node)
 	}
 }
 
 // show keeps the settings that can hold a credential out of SHOW.
 func (w *walker) show(setting string) {
-	w.Effect = engine.Reads
 	if strings.EqualFold(setting, "all") {
 		all := "SELECT name, pg_catalog.current_setting(name) AS setting, short_desc AS description FROM pg_catalog.pg_settings WHERE "
 		w.Edits = []sqltext.Edit{{Span: w.Span, Text: all + redactions["pg_settings"].Where}}

@@ -24,6 +24,9 @@ type step struct {
 	routine bool
 	// name is set by the pipeline that prepares it.
 	name string
+	// fields, if set, receives the columns of a statement that returns rows, and done its count.
+	fields func([]pgconn.FieldDescription) error
+	done   func(affected int64)
 	// row, if set, receives each row, and returns false to have no more.
 	row func([][]byte) bool
 	// failed, if set, translates the server's error.
@@ -103,12 +106,20 @@ func receive(pipeline *pgconn.Pipeline, s *step) (more bool, err error) {
 	case *pgconn.StatementDescription:
 		return true, s.parsed(result)
 	case *pgconn.ResultReader:
+		if fields := result.FieldDescriptions(); s.fields != nil && len(fields) > 0 {
+			if err := s.fields(fields); err != nil {
+				return true, err
+			}
+		}
 		for s.row != nil && result.NextRow() {
 			if !s.row(result.Values()) {
 				return false, nil
 			}
 		}
-		_, err = result.Close()
+		var tag pgconn.CommandTag
+		if tag, err = result.Close(); err == nil && s.done != nil {
+			s.done(tag.RowsAffected())
+		}
 	}
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && s.failed != nil {
 		err = s.failed(server)

@@ -52,20 +52,33 @@ func (c *conn) setUp(ctx context.Context, options engine.Options) error {
 	return c.failure(ctx, c.send(ctx, c.settings))
 }
 
-// transact runs steps in a transaction that always rolls back, in one round trip unless one fails.
-func (c *conn) transact(ctx context.Context, begin step, steps ...step) error {
-	all := append(make([]step, 0, len(steps)+3), begin)
+func (c *conn) opening(begin step) []step {
+	steps := append(make([]step, 0, 8), begin)
 	if c.pooled {
-		all = append(all, c.settings)
+		steps = append(steps, c.settings)
 	}
-	err := c.failure(ctx, c.send(ctx, append(append(all, steps...), rollback)...))
-	if !c.pg.IsClosed() && c.pg.TxStatus() != idle {
-		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)
-		defer cancel()
-		// Nothing can be prepared in a transaction that has failed.
-		if c.send(cleanup, step{sql: rollback.sql}, step{sql: unlock.sql}) != nil {
-			c.Close()
-		}
+	return steps
+}
+
+// transact runs steps within any write that is under way. Otherwise it gives them a
+// transaction that always rolls back, in one round trip unless one fails.
+func (c *conn) transact(ctx context.Context, begin step, steps ...step) error {
+	if c.writing {
+		return c.failure(ctx, c.send(ctx, steps...))
 	}
-	return err
+	defer c.abandon()
+	return c.failure(ctx, c.send(ctx, append(append(c.opening(begin), steps...), rollback)...))
+}
+
+// abandon ends any open transaction, or else the connection.
+func (c *conn) abandon() {
+	if c.pg.IsClosed() || c.pg.TxStatus() == idle {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
+	defer cancel()
+	// Nothing can be prepared in a transaction that has failed.
+	if c.send(ctx, step{sql: rollback.sql}, step{sql: unlock.sql}) != nil {
+		c.Close()
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -12,9 +13,6 @@ import (
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
 )
-
-// maxParameters is the most that a Bind message can carry.
-const maxParameters = 65535
 
 // A walker gathers the facts of one statement.
 type walker struct {
@@ -32,7 +30,11 @@ type walker struct {
 	stars map[*ast.RangeVar][]*ast.ColumnRef
 	// tokens is filled when a site is first asked for.
 	tokens []sqltext.Token
-	err    error
+	marks  []engine.Mark
+	// written is the table that the statement at hand changes.
+	written *ast.RangeVar
+	// defining is true within DDL, and outside its queries.
+	defining bool
 }
 
 // visit gathers one node's facts, then those of its children.
@@ -71,11 +73,19 @@ func (w *walker) visit(node any) {
 	case *ast.TypeName:
 		w.typeName(node)
 	case *ast.ParamRef:
-		w.placeholder(node)
+		start := int(node.Location)
+		w.marks = append(w.marks, engine.Mark{Span: sqltext.Span{Start: start, End: Syntax.Next(w.sql, start+1).End}, Name: strconv.Itoa(int(node.Number))})
+	case *ast.ColumnDef:
+		if w.defining && node.Colname != "" {
+			w.NewColumns = append(w.NewColumns, node.Colname)
+		}
 	case *ast.IntoClause:
-		w.Effect, w.Verb = engine.ChangesSchema, "SELECT INTO"
+		w.Refuse("SELECT INTO")
 	case *ast.LockingClause:
-		w.Effect, w.Verb = engine.Unaccounted, "FOR UPDATE or FOR SHARE"
+		if len(w.Operations) == 0 {
+			w.Refuse("FOR UPDATE or FOR SHARE")
+		}
+		return // its names are aliases
 	}
 	w.children(reflect.ValueOf(node).Elem())
 }
@@ -132,8 +142,8 @@ func (w *walker) query(query *ast.SelectStmt) {
 	if query.WithClause != nil {
 		defer w.with(query.WithClause)()
 	}
-	defer func(outer map[*ast.RangeVar][]*ast.ColumnRef) { w.stars = outer }(w.stars)
-	w.stars = nil
+	defer func(stars map[*ast.RangeVar][]*ast.ColumnRef, defining bool) { w.stars, w.defining = stars, defining }(w.stars, w.defining)
+	w.stars, w.defining = nil, false
 	whole := false
 	for _, target := range query.TargetList {
 		star := target.GetResTarget().GetVal().GetColumnRef()
@@ -198,7 +208,8 @@ func (w *walker) with(with *ast.WithClause) (leave func()) {
 		if cte := node.GetCommonTableExpr(); cte.Ctequery.GetSelectStmt() != nil {
 			w.visit(cte)
 		} else {
-			w.statement(cte.Ctequery)
+			w.MayReplace = true // its rows are in no count but the tally
+			w.change(cte.Ctequery)
 		}
 		if !with.Recursive {
 			scope(with.Ctes[i:i+1], 1)
@@ -210,15 +221,18 @@ func (w *walker) with(with *ast.WithClause) (leave func()) {
 func (w *walker) table(table *ast.RangeVar) {
 	sample := w.sample
 	w.sample = nil
-	if table.Schemaname == "" && w.ctes[table.Relname] > 0 {
+	name, written := engine.Name{Schema: table.Schemaname, Name: table.Relname}, table == w.written
+	if !written && (name.Schema == "" && w.ctes[name.Name] > 0 || w.defining && name == w.Creates) {
 		return
 	}
 	ref := engine.TableRef{
-		Name:  engine.Name{Schema: table.Schemaname, Name: table.Relname},
-		Start: int(table.Location),
-		Alias: alias(table),
-		Whole: w.whole || len(table.Alias.GetColnames()) > 0,
-		Site:  func() (engine.Site, bool) { return w.site(table, sample), true },
+		Name:     name,
+		Written:  written,
+		Attached: w.defining && !written,
+		Start:    int(table.Location),
+		Alias:    alias(table),
+		Whole:    w.whole || len(table.Alias.GetColnames()) > 0,
+		Site:     func() (engine.Site, bool) { return w.site(table, sample), true },
 	}
 	for _, star := range w.stars[table] {
 		ref.Stars = append(ref.Stars, w.starSpan(star))
@@ -296,8 +310,11 @@ func (w *walker) function(call *ast.FuncCall) {
 	}
 }
 
+// serialTypes are shorthands, and in no catalog.
+var serialTypes = engine.NewSet("serial smallserial bigserial serial2 serial4 serial8")
+
 func (w *walker) typeName(typ *ast.TypeName) {
-	if len(typ.Names) > 0 {
+	if len(typ.Names) > 0 && !serialTypes[qualifiedName(typ.Names).Name] {
 		name := qualifiedName(typ.Names)
 		w.mentionType(name, false)
 		// The catalog lists an owner's cast or domain check as a function of the type's name.
@@ -312,13 +329,5 @@ func (w *walker) mentionType(name engine.Name, maybe bool) {
 	// Of row types, only an array of them can be called, and its name starts with an underscore.
 	if !maybe || strings.HasPrefix(name.Name, "_") {
 		w.Types = append(w.Types, engine.TypeRef{Name: name, Maybe: maybe})
-	}
-}
-
-func (w *walker) placeholder(param *ast.ParamRef) {
-	if param.Number < 1 || param.Number > maxParameters {
-		w.err = engine.Errorf(engine.SQLError, "parameters are numbered from $1 to $%d", maxParameters).At(sqltext.Position(w.sql, int(param.Location)))
-	} else if missing := int(param.Number) - len(w.Placeholders); missing > 0 {
-		w.Placeholders = append(w.Placeholders, make([]string, missing)...)
 	}
 }

@@ -36,19 +36,16 @@ func (c *conn) Close() {
 
 // transact runs work in one read transaction, with c.version up to date.
 func (c *conn) transact(ctx context.Context, work func() error) error {
-	defer c.interruptOn(ctx)()
-	err := c.begin()
-	if err == nil {
-		err = work()
-	}
-	if c.counter != nil {
-		c.counter.reset()
-	}
-	// A wait for a lock that outlasts the call is still told as that.
-	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Code != engine.Busy && ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return err
+	return c.interruptible(ctx, func() error {
+		err := c.begin()
+		if err == nil {
+			err = work()
+		}
+		if c.counter != nil {
+			c.counter.reset()
+		}
+		return err
+	})
 }
 
 func (c *conn) begin() (err error) {
@@ -122,15 +119,7 @@ func (c *conn) run(sql string, params []engine.Value, sink engine.Sink) error {
 		return err
 	}
 	defer s.finalize()
-	if err := s.bind(params); err != nil {
-		return err
-	}
-	sink.Columns(s.columns())
-	for {
-		if more, err := s.step(); !more || !sink.Row(s.row) {
-			return err
-		}
-	}
+	return s.feed(params, sink)
 }
 
 func (c *conn) rows(sql string) (engine.Rows, error) {

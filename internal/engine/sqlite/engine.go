@@ -35,6 +35,7 @@ func (d *database) Info() engine.Info {
 		Dialect:      "SQLite",
 		Placeholders: sqlitedialect.Placeholders,
 		Syntax:       sqlitedialect.Syntax,
+		SingleWriter: true,
 		// An idle connection to a file in WAL mode keeps others from taking an exclusive lock.
 		ReleaseAfter: time.Second,
 	}
@@ -44,12 +45,14 @@ func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, err
 	return sqlitedialect.Inspect(sql)
 }
 
-func (d *database) Connect(context.Context) (engine.Conn, error) {
+func (d *database) Connect(context.Context) (engine.Conn, error) { return d.connect(openReader) }
+
+func (d *database) connect(open func(path string) (*handle, error)) (*conn, error) {
 	opened, err := engine.StatFile(d.path)
 	if err != nil {
 		return nil, err
 	}
-	h, err := openReader(d.path)
+	h, err := open(d.path)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +65,5 @@ func (d *database) Seed(ctx context.Context, script string) error {
 		return err
 	}
 	defer h.close()
-	defer h.interruptOn(ctx)()
-	return h.exec("BEGIN IMMEDIATE;\n" + script + ";\nCOMMIT")
+	return h.interruptible(ctx, func() error { return h.exec("BEGIN IMMEDIATE;\n" + script + ";\nCOMMIT") })
 }

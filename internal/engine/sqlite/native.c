@@ -90,8 +90,9 @@ void sqlward_confine(sqlite3 *db, int max_value_bytes) {
   sqlite3_limit(db, SQLITE_LIMIT_LENGTH, max_value_bytes);
   sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
   sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-  sqlite3_set_authorizer(db, authorize, NULL);
 }
+
+void sqlward_authorize_reads(sqlite3 *db) { sqlite3_set_authorizer(db, authorize, NULL); }
 
 int sqlite3_test_control(int operation, ...);
 

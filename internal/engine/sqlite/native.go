@@ -9,6 +9,7 @@ import "C"
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"unsafe"
 
@@ -22,8 +23,9 @@ import (
 
 // A handle is an open database file.
 type handle struct {
-	db   *C.sqlite3
-	path string
+	db       *C.sqlite3
+	path     string
+	writable bool
 }
 
 func open(path string, flags C.int) (*handle, error) {
@@ -31,7 +33,7 @@ func open(path string, flags C.int) (*handle, error) {
 	defer C.free(unsafe.Pointer(name))
 	var db *C.sqlite3
 	code := C.sqlite3_open_v2(name, &db, flags|C.SQLITE_OPEN_NOMUTEX, nil)
-	h := &handle{db, path}
+	h := &handle{db, path, flags != C.SQLITE_OPEN_READONLY}
 	if code == C.SQLITE_OK {
 		code = C.sqlward_add_math(db)
 	}
@@ -40,17 +42,20 @@ func open(path string, flags C.int) (*handle, error) {
 		return nil, h.failure(code, "")
 	}
 	C.sqlward_wait_for_locks(db)
+	C.sqlward_confine(db, engine.MaxValueBytes)
 	return h, nil
 }
 
-// openReader opens a handle that can neither write nor reach another file. Read-only alone would still let ATTACH create one.
+// openReader opens a handle that cannot write. Read-only alone would still let VACUUM INTO create a file.
 func openReader(path string) (*handle, error) {
 	h, err := open(path, C.SQLITE_OPEN_READONLY)
 	if err == nil {
-		C.sqlward_confine(h.db, engine.MaxValueBytes)
+		C.sqlward_authorize_reads(h.db)
 	}
 	return h, err
 }
+
+func openWriter(path string) (*handle, error) { return open(path, C.SQLITE_OPEN_READWRITE) }
 
 func openOrCreate(path string) (*handle, error) {
 	return open(path, C.SQLITE_OPEN_READWRITE|C.SQLITE_OPEN_CREATE)
@@ -64,9 +69,27 @@ func sqlwardPragmaReads(name *C.char, hasArgument C.int) C.int {
 // close rolls back any transaction.
 func (h *handle) close() { C.sqlite3_close_v2(h.db) }
 
-// interruptOn interrupts the handle's work when ctx ends. After stop returns, it no longer touches the handle.
-func (h *handle) interruptOn(ctx context.Context) (stop func()) {
-	return engine.KeepInterrupting(ctx, func() { C.sqlite3_interrupt(h.db) })
+// interruptible runs work, and interrupts it when ctx ends. A wait for a lock that outlasts the call is still told as that.
+func (h *handle) interruptible(ctx context.Context, work func() error) error {
+	stop := engine.KeepInterrupting(ctx, func() { C.sqlite3_interrupt(h.db) })
+	defer stop()
+	err := work()
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Code != engine.Busy && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// changes counts the rows of the latest INSERT, UPDATE or DELETE itself.
+func (h *handle) changes() int64 { return int64(C.sqlite3_changes64(h.db)) }
+
+func (h *handle) totalChanges() int64 { return int64(C.sqlite3_total_changes64(h.db)) }
+
+// hasBrokenKeys reports whether a COMMIT would fail for a deferred foreign key.
+func (h *handle) hasBrokenKeys() bool {
+	var broken, unused C.int
+	C.sqlite3_db_status(h.db, C.SQLITE_DBSTATUS_DEFERRED_FKS, &broken, &unused, 0)
+	return broken != 0
 }
 
 // scanIndexes says whether an index may stand in for its whole table, which puts the rows in the index's order.
@@ -89,7 +112,7 @@ func (h *handle) exec(script string) error {
 	return nil
 }
 
-// A statement is one compiled read.
+// A statement is one compiled statement.
 type statement struct {
 	*handle
 	stmt  *C.sqlite3_stmt
@@ -98,8 +121,8 @@ type statement struct {
 	row   []engine.Value
 }
 
-// prepare compiles sql, which must be one statement that SQLite itself judges not to write.
-func (h *handle) prepare(sql string) (*statement, error) {
+// compile fails unless sql is exactly one statement.
+func (h *handle) compile(sql string) (*statement, error) {
 	text := C.CString(sql)
 	defer C.free(unsafe.Pointer(text))
 	var stmt *C.sqlite3_stmt
@@ -109,13 +132,37 @@ func (h *handle) prepare(sql string) (*statement, error) {
 	}
 	count := C.sqlite3_column_count(stmt)
 	s := &statement{handle: h, stmt: stmt, sql: sql, cells: make([]C.sqlward_cell, count), row: make([]engine.Value, count)}
-	// SQLite counts PRAGMA journal_mode as a write. The authorizer has judged every PRAGMA by now.
-	reads := C.sqlite3_stmt_readonly(stmt) != 0 || sqlitedialect.Syntax.Next(sql, 0).Is("pragma")
-	if stmt == nil || *tail != 0 || !reads {
+	if stmt == nil || *tail != 0 {
 		s.finalize()
-		return nil, engine.Errorf(engine.StatementRefused, "SQLite does not take this for a single read")
+		return nil, engine.Errorf(engine.StatementRefused, "SQLite does not take this for a single statement")
 	}
 	return s, nil
+}
+
+// prepare compiles a statement that SQLite itself must judge not to write.
+func (h *handle) prepare(sql string) (*statement, error) {
+	s, err := h.compile(sql)
+	// SQLite counts PRAGMA journal_mode as a write. The authorizer has judged every PRAGMA by now.
+	if err == nil && C.sqlite3_stmt_readonly(s.stmt) == 0 && !sqlitedialect.Syntax.Next(sql, 0).Is("pragma") {
+		s.finalize()
+		return nil, engine.Errorf(engine.StatementRefused, "SQLite does not take this for a read")
+	}
+	return s, err
+}
+
+// feed runs the statement, and gives sink its result if it has one.
+func (s *statement) feed(params []engine.Value, sink engine.Sink) error {
+	if err := s.bind(params); err != nil {
+		return err
+	}
+	if len(s.row) > 0 {
+		sink.Columns(s.columns())
+	}
+	for {
+		if more, err := s.step(); !more || !sink.Row(s.row) {
+			return err
+		}
+	}
 }
 
 func (s *statement) bind(params []engine.Value) error {
@@ -186,11 +233,20 @@ func (h *handle) failure(code C.int, sql string) *engine.Error {
 		return engine.Errorf(engine.Busy, "the database is locked by another process").WithHint("Try again shortly.")
 	case C.SQLITE_NOTADB:
 		return engine.Errorf(engine.Unavailable, "%s is not a SQLite database, or is encrypted", h.path)
+	case C.SQLITE_CONSTRAINT:
+		err := sqlitedialect.StatementError(message)
+		err.Code = engine.ConstraintViolation
+		return err
+	case C.SQLITE_FULL:
+		return engine.Errorf(engine.Unavailable, "%s", message)
 	case C.SQLITE_READONLY:
+		if h.writable {
+			return engine.Errorf(engine.Unavailable, "cannot write %s, or in its folder", h.path)
+		}
 		return engine.Errorf(engine.Unavailable, "cannot read %s without writing beside it", h.path).
 			WithHint("It is in WAL mode in a folder that cannot be written, or a writer crashed. The owner should open it once with write access.")
 	case C.SQLITE_CANTOPEN, C.SQLITE_PERM, C.SQLITE_IOERR, C.SQLITE_CORRUPT:
-		return engine.Errorf(engine.Unavailable, "cannot read %s: %s", h.path, message)
+		return engine.Errorf(engine.Unavailable, "cannot use %s: %s", h.path, message)
 	case C.SQLITE_AUTH:
 		return engine.Errorf(engine.StatementRefused, "SQLite refused the statement: %s", message)
 	case C.SQLITE_TOOBIG:

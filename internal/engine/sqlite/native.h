@@ -10,18 +10,21 @@ typedef struct sqlite3_value sqlite3_value;
 
 enum {
   SQLITE_OK = 0, SQLITE_PERM = 3, SQLITE_BUSY = 5, SQLITE_LOCKED = 6, SQLITE_NOMEM = 7, SQLITE_READONLY = 8,
-  SQLITE_IOERR = 10, SQLITE_CORRUPT = 11, SQLITE_CANTOPEN = 14, SQLITE_TOOBIG = 18, SQLITE_AUTH = 23,
+  SQLITE_IOERR = 10, SQLITE_CORRUPT = 11, SQLITE_CANTOPEN = 14, SQLITE_TOOBIG = 18, SQLITE_CONSTRAINT = 19,
+  SQLITE_FULL = 13, SQLITE_AUTH = 23,
   SQLITE_NOTADB = 26, SQLITE_ROW = 100, SQLITE_DONE = 101,
 };
 enum { SQLITE_INTEGER = 1, SQLITE_FLOAT = 2, SQLITE_TEXT = 3, SQLITE_BLOB = 4 };
 enum { SQLITE_OPEN_READONLY = 0x1, SQLITE_OPEN_READWRITE = 0x2, SQLITE_OPEN_CREATE = 0x4, SQLITE_OPEN_NOMUTEX = 0x8000 };
-enum { SQLITE_UTF8 = 1 };
+enum { SQLITE_UTF8 = 1, SQLITE_DBSTATUS_DEFERRED_FKS = 10 };
 
 int sqlite3_open_v2(const char *path, sqlite3 **db, int flags, const char *vfs);
 int sqlite3_close_v2(sqlite3 *db);
 int sqlite3_exec(sqlite3 *db, const char *sql, int (*row)(void *, int, char **, char **), void *arg, char **error);
 void sqlite3_interrupt(sqlite3 *db);
-int sqlite3_extended_errcode(sqlite3 *db);
+long long sqlite3_changes64(sqlite3 *db);
+long long sqlite3_total_changes64(sqlite3 *db);
+int sqlite3_db_status(sqlite3 *db, int what, int *current, int *highest, int reset);
 const char *sqlite3_errmsg(sqlite3 *db);
 int sqlite3_error_offset(sqlite3 *db);
 
@@ -52,8 +55,10 @@ int sqlward_step(sqlite3_stmt *stmt, sqlward_cell *cells, int count);
 int sqlward_bind_text(sqlite3_stmt *stmt, int index, const char *text, int length);
 // sqlward_wait_for_locks makes a locked file be tried for some seconds, or until an interrupt.
 void sqlward_wait_for_locks(sqlite3 *db);
-// sqlward_confine leaves a connection able to read its own file and nothing else.
+// sqlward_confine leaves a connection able to reach its own file and no other.
 void sqlward_confine(sqlite3 *db, int max_value_bytes);
+// sqlward_authorize_reads has SQLite refuse to compile anything but a read.
+void sqlward_authorize_reads(sqlite3 *db);
 // sqlward_scan_indexes says whether a whole table may be read through an index that covers the query, and so in its order.
 void sqlward_scan_indexes(sqlite3 *db, int allowed);
 // sqlward_add_math supplies the math functions if the library was built without them.

@@ -38,6 +38,7 @@ func parseObjects(schema engine.Rows) []object {
 // ReadCatalog builds a catalog from the rows of SchemaQuery, asking the database only what they do not say.
 func ReadCatalog(version string, schema engine.Rows, batch Batch) (*engine.Catalog, error) {
 	catalog := &engine.Catalog{Version: version, SearchPath: []string{mainSchema}, DefaultSchema: mainSchema, IgnoreCase: true}
+	catalog.Private = &facts{triggers: map[*engine.Table][]*ast.CreateTriggerStmt{}}
 	catalog.SystemColumns = engine.NewSet(rowidNames)
 	objects := parseObjects(schema)
 	queries := []string{"PRAGMA function_list", "SELECT tbl, stat FROM sqlite_stat1"}
@@ -99,6 +100,8 @@ func addDeclaredColumns(table *engine.Table, tree *ast.CreateTableStmt) {
 	for _, definition := range tree.Columns {
 		column := engine.Column{Name: definition.Name.Name, Type: typeName(definition)}
 		for _, constraint := range definition.Constraints {
+			// On NOT NULL, REPLACE only fills in the default.
+			table.Replaces = table.Replaces || constraint.OnConflict == ast.ConflictReplace && constraint.Kind != ast.ColumnNotNull
 			if constraint.Kind == ast.ColumnPrimaryKey {
 				table.PrimaryKey = []string{column.Name}
 			}
@@ -109,6 +112,7 @@ func addDeclaredColumns(table *engine.Table, tree *ast.CreateTableStmt) {
 		table.Columns = append(table.Columns, column)
 	}
 	for _, constraint := range tree.Constraints {
+		table.Replaces = table.Replaces || constraint.OnConflict == ast.ConflictReplace
 		if constraint.Kind == ast.TablePrimaryKey {
 			table.PrimaryKey = keyColumns(table, constraint.Columns)
 		}

@@ -46,6 +46,9 @@ func StatementError(message string) *engine.Error {
 	if strings.Contains(message, "no such table: ") {
 		err.Code = engine.TableNotFound
 	}
+	if lower := strings.ToLower(message); strings.Contains(lower, "constraint failed") || strings.HasPrefix(lower, "cannot store ") {
+		err.Code, err.UnnamedKey = engine.ConstraintViolation, strings.Contains(lower, "foreign key")
+	}
 	return err
 }
 

@@ -27,9 +27,7 @@ func Inspect(sql string) ([]engine.Statement, error) {
 		w := walker{sql: sql, Statement: &statements[i]}
 		w.Span = Syntax.Trim(sql, span(tree))
 		w.statement(tree)
-		if w.err != nil {
-			return nil, w.err
-		}
+		w.NumberPlaceholders(w.marks, "?")
 	}
 	return statements, nil
 }
@@ -52,17 +50,8 @@ func (w *walker) statement(tree ast.Stmt) {
 		}
 	case *ast.PragmaStmt:
 		w.pragma(tree)
-	case *ast.InsertStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "INSERT"
-	case *ast.UpdateStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "UPDATE"
-	case *ast.DeleteStmt:
-		w.Effect, w.Verb = engine.ChangesRows, "DELETE"
-	case *ast.CreateTableStmt, *ast.CreateIndexStmt, *ast.CreateViewStmt, *ast.AlterTableStmt,
-		*ast.DropTableStmt, *ast.DropIndexStmt, *ast.DropViewStmt:
-		w.Effect = engine.ChangesSchema
-	case *ast.BeginStmt, *ast.CommitStmt, *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseStmt:
-		w.Effect = engine.ControlsTransaction
+	default:
+		w.change(tree)
 	}
 }
 

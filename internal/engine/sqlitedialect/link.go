@@ -15,14 +15,21 @@ func link(catalog *engine.Catalog, o object) {
 	if table == nil {
 		return
 	}
+	own := catalog.Private.(*facts)
 	switch tree := o.tree.(type) {
+	case *ast.CreateIndexStmt:
+		catalog.AddIndex(o.name, table)
 	case *ast.CreateTableStmt:
+		if strings.Contains(engine.LowerASCII(o.sql), "deferred") {
+			own.deferring = append(own.deferring, table)
+		}
 		linkForeignKeys(catalog, table, tree)
 	case *ast.CreateViewStmt:
 		drawOn(catalog, table.Definition, o.sql, tree.Select)
 	case *ast.CreateVirtualTableStmt:
 		linkVirtualTable(catalog, table, tree)
 	case *ast.CreateTriggerStmt:
+		own.triggers[table] = append(own.triggers[table], tree)
 		linkTrigger(catalog, table, o.sql, tree)
 	}
 }
@@ -45,7 +52,7 @@ func drawOnTable(catalog *engine.Catalog, definition *engine.Definition, name en
 	}
 }
 
-var deleteActions = map[ast.ForeignKeyAction]string{
+var keyActions = map[ast.ForeignKeyAction]string{
 	ast.FKSetNull: "set null", ast.FKSetDefault: "set default", ast.FKCascade: "cascade", ast.FKRestrict: "restrict",
 }
 
@@ -60,8 +67,11 @@ func linkForeignKeys(catalog *engine.Catalog, table *engine.Table, tree *ast.Cre
 			key.References = listedColumns(target, clause.Columns)
 		}
 		for _, arg := range clause.Args {
-			if arg.Event == "DELETE" {
-				key.OnDelete = deleteActions[arg.Action]
+			switch arg.Event {
+			case "DELETE":
+				key.OnDelete = keyActions[arg.Action]
+			case "UPDATE":
+				key.OnUpdate = keyActions[arg.Action]
 			}
 		}
 		// SQLite stores a key that pairs with nothing, and fails only when it comes to enforce it.

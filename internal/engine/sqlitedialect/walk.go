@@ -9,9 +9,6 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// maxParameters is SQLITE_MAX_VARIABLE_NUMBER.
-const maxParameters = 32766
-
 // A walker gathers the facts of one statement.
 type walker struct {
 	*engine.Statement
@@ -22,7 +19,7 @@ type walker struct {
 	depth int
 	// stars holds those of the select list at hand that no table has claimed.
 	stars []*ast.Star
-	err   error
+	marks []engine.Mark
 }
 
 func (w *walker) walk(node ast.Node) { ast.Walk(node, w.visit) }
@@ -50,7 +47,12 @@ func (w *walker) visit(node ast.Node) bool {
 			w.Columns = append(w.Columns, engine.ColumnRef{Table: node.Table.Name, Name: "*"})
 		}
 	case *ast.BindParam:
-		w.placeholder(node)
+		w.marks = append(w.marks, engine.Mark{Span: span(node), Name: node.Raw[1:]})
+	case *ast.SetPair:
+		for _, column := range node.Columns {
+			w.Assigned = append(w.Assigned, column.Name)
+		}
+		w.walk(node.Value)
 	default:
 		return true
 	}
@@ -63,21 +65,26 @@ func (w *walker) walkAll(nodes []ast.Node) {
 	}
 }
 
-// query brings a WITH's names into scope. In SQLite each is visible to all the others, RECURSIVE or not.
 func (w *walker) query(node *ast.SelectStmt) {
 	w.depth++
 	defer func() { w.depth-- }()
-	if node.With != nil {
-		w.scope(node.With, 1)
-		defer w.scope(node.With, -1)
-		for _, cte := range node.With.CTEs {
-			w.Precautions = append(w.Precautions, sqltext.Edit{Span: span(cte.Name), Text: cteName(cte.Name.Name)})
-			w.walk(cte.Select)
-		}
-	}
+	defer w.with(node.With)()
 	for _, core := range node.Cores {
 		w.walk(core)
 	}
+}
+
+// with brings a WITH's names into scope. In SQLite each is visible to all the others, RECURSIVE or not.
+func (w *walker) with(with *ast.With) (leave func()) {
+	if with == nil {
+		return func() {}
+	}
+	w.scope(with, 1)
+	for _, cte := range with.CTEs {
+		w.Precautions = append(w.Precautions, sqltext.Edit{Span: span(cte.Name), Text: cteName(cte.Name.Name)})
+		w.walk(cte.Select)
+	}
+	return func() { w.scope(with, -1) }
 }
 
 // cteName is one that no table has. In odd corners SQLite forgets a WITH, and must then find nothing instead of a hidden namesake.
@@ -248,7 +255,7 @@ func (w *walker) qualifiedColumn(parts []*ast.Ident) {
 
 // resultColumn pins the name of an expression that may be edited, since SQLite names it by its text.
 func (w *walker) resultColumn(node *ast.ResultColumn) {
-	editable := func() int { return len(w.Edits) + len(w.Precautions) + len(w.Tables) }
+	editable := func() int { return len(w.Edits) + len(w.Precautions) + len(w.Tables) + len(w.marks) }
 	before := editable()
 	if w.walk(node.Expr); node.Alias == nil && editable() > before && !w.namedAfterColumn(node.Expr) {
 		w.Edits = append(w.Edits, sqltext.Insert(node.Expr.End(), " AS "+Syntax.Quote(span(node.Expr).Of(w.sql))+" "))
@@ -265,18 +272,5 @@ func (w *walker) namedAfterColumn(expr ast.Expr) bool {
 		return true
 	default:
 		return false
-	}
-}
-
-func (w *walker) placeholder(node *ast.BindParam) {
-	if node.Number < 1 || node.Number > maxParameters {
-		w.err = engine.Errorf(engine.SQLError, "parameters are numbered from 1 to %d", maxParameters).At(sqltext.Position(w.sql, node.Pos()))
-		return
-	}
-	if missing := node.Number - len(w.Placeholders); missing > 0 {
-		w.Placeholders = append(w.Placeholders, make([]string, missing)...)
-	}
-	if node.Kind != ast.ParamAnon && node.Kind != ast.ParamNumber {
-		w.Placeholders[node.Number-1] = node.Name
 	}
 }

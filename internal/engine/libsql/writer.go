@@ -1,0 +1,115 @@
+package libsql
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlitedialect"
+)
+
+// rollbackTime bounds the courtesy of ending a transaction that the server would expire anyway.
+const rollbackTime = 2 * time.Second
+
+type writer struct {
+	*conn
+}
+
+func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
+	c, err := d.connect(ctx)
+	return writer{c}, err
+}
+
+func (w writer) Begin(ctx context.Context) error {
+	w.open = &stream{database: w.database}
+	// The PRAGMA does nothing inside a transaction.
+	_, err := w.inOrder(ctx, false, stmt{SQL: "PRAGMA foreign_keys = ON"}, stmt{SQL: "BEGIN IMMEDIATE"})
+	if err != nil {
+		w.open.close(ctx)
+		w.open = nil
+	}
+	return err
+}
+
+// inOrder runs each statement only if the one before succeeded. It returns the results up to the first error.
+func (w writer) inOrder(ctx context.Context, thenClose bool, statements ...stmt) ([]*stmtResult, error) {
+	steps := make([]step, len(statements))
+	for i, statement := range statements {
+		if steps[i].Stmt = statement; i > 0 {
+			steps[i].Condition = after(i - 1)
+		}
+	}
+	result, err := w.open.batch(ctx, steps, thenClose)
+	if err != nil {
+		return nil, err
+	}
+	for i, a := range w.answers(result) {
+		if a.err != nil {
+			return result.Results[:i], a.err
+		}
+	}
+	return result.Results, nil
+}
+
+func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (tally engine.Tally, err error) {
+	const preamble = 2
+	statements := []stmt{{SQL: counterSQL}, {SQL: sqlitedialect.ChangesQuery}}
+	for _, statement := range batch.Statements {
+		statements = append(statements, stmt{statement.SQL, encodeValues(statement.Params)})
+	}
+	statements = append(statements, stmt{SQL: sqlitedialect.ChangesQuery})
+	if batch.Last && batch.Dry {
+		for _, table := range sqlitedialect.DeferringTables(batch.Basis.Catalog) {
+			statements = append(statements, stmt{SQL: "PRAGMA foreign_key_check(" + sqlitedialect.Syntax.Quote(table.Name) + ")"})
+		}
+	}
+	results, err := w.inOrder(ctx, false, statements...)
+	if len(results) < preamble {
+		return tally, err
+	}
+	if len(batch.Statements) > 0 && results[0].scalar() != batch.Basis.Catalog.Version {
+		return tally, engine.ErrStale
+	}
+	end := preamble + len(batch.Statements)
+	for _, result := range results[preamble:min(end, len(results))] {
+		affected := result.Affected
+		if len(result.Columns) > 0 {
+			// Servers differ on the count of a statement that returns rows.
+			affected, err = int64(len(result.Rows)), cmp.Or(err, result.feed(sink))
+		}
+		tally.Affected = append(tally.Affected, affected)
+	}
+	if err != nil {
+		return tally, err
+	}
+	before, _ := strconv.ParseInt(results[1].scalar(), 10, 64)
+	after, _ := strconv.ParseInt(results[end].scalar(), 10, 64)
+	tally.Indirect = sqlitedialect.Indirect(batch, tally.Affected, after-before)
+	if slices.ContainsFunc(results[end+1:], func(check *stmtResult) bool { return len(check.Rows) > 0 }) {
+		return tally, sqlitedialect.DeferredViolation()
+	}
+	return tally, nil
+}
+
+// Commit rolls back in the same request, since a COMMIT that fails leaves the transaction open.
+func (w writer) Commit(ctx context.Context) error {
+	defer func() { w.open = nil }()
+	result, err := w.open.batch(ctx, []step{{Stmt: stmt{SQL: "COMMIT"}}, {&condition{"error", 0}, stmt{SQL: "ROLLBACK"}}}, w.keepsStreams)
+	if err != nil {
+		return err
+	}
+	return w.answers(result)[0].err
+}
+
+// Rollback can do nothing for a stream whose baton was lost with a request. The server then ends it in its own time.
+func (w writer) Rollback() {
+	ctx, cancel := context.WithTimeout(context.Background(), rollbackTime)
+	defer cancel()
+	if w.open.baton != nil || !w.keepsStreams {
+		_, _ = w.inOrder(ctx, w.keepsStreams, stmt{SQL: "ROLLBACK"})
+	}
+	w.open = nil
+}

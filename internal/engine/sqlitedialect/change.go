@@ -1,0 +1,149 @@
+package sqlitedialect
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// change gathers the facts of a statement that is not a read.
+func (w *walker) change(tree ast.Stmt) {
+	w.Effect = engine.Reads
+	switch tree := tree.(type) {
+	case *ast.InsertStmt:
+		defer w.with(tree.With)()
+		w.insert(tree)
+	case *ast.UpdateStmt:
+		defer w.with(tree.With)()
+		w.Verb, w.Unbounded = "UPDATE", tree.Where == nil
+		w.write(tree.Table, engine.Update)
+		w.conflict(tree.OrConflict == ast.ConflictReplace)
+		w.from(tree.From, nil, true)
+		w.clauses(tree)
+	case *ast.DeleteStmt:
+		defer w.with(tree.With)()
+		w.Verb, w.Unbounded = "DELETE", tree.Where == nil
+		w.write(tree.Table, engine.Delete)
+		w.clauses(tree)
+	case *ast.BeginStmt, *ast.CommitStmt, *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseStmt:
+		w.Effect = engine.ControlsTransaction
+	default:
+		w.schemaChange(tree)
+	}
+}
+
+func (w *walker) write(name *ast.QualifiedName, operations ...engine.Operation) {
+	w.Record(operations...)
+	w.Tables = append(w.Tables, engine.TableRef{Name: tableName(name), Start: name.Pos(), Written: true})
+}
+
+// clauses visits what is left of a statement beside its WITH, its table and its FROM.
+func (w *walker) clauses(tree ast.Node) {
+	for _, child := range tree.Children() {
+		switch child.(type) {
+		case *ast.With, *ast.QualifiedName, *ast.Ident, *ast.TableRef:
+		default:
+			w.walk(child)
+		}
+	}
+}
+
+func (w *walker) insert(tree *ast.InsertStmt) {
+	w.Verb = "INSERT"
+	w.write(tree.Table, engine.Insert)
+	w.conflict(tree.Replace || tree.OrConflict == ast.ConflictReplace)
+	for _, upsert := range tree.Upserts {
+		if !upsert.DoNothing {
+			w.Record(engine.Update)
+			w.MayReplace = true
+		}
+	}
+	w.clauses(tree)
+}
+
+func (w *walker) conflict(replaces bool) {
+	if w.MayReplace = replaces; replaces {
+		w.Record(engine.Update, engine.Delete)
+	}
+}
+
+func (w *walker) schemaChange(tree ast.Stmt) {
+	second := Syntax.Next(w.sql, Syntax.Next(w.sql, tree.Pos()).End)
+	if second.Kind == sqltext.Word {
+		w.Verb += " " + strings.ToUpper(second.Text)
+	}
+	switch tree := tree.(type) {
+	case *ast.CreateTableStmt:
+		w.create(tree.Name, tree.Temp, engine.CreateTable)
+		w.walk(tree.Select)
+		w.definition(tree)
+	case *ast.CreateViewStmt:
+		w.create(tree.Name, tree.Temp, engine.CreateView)
+		w.walk(tree.Select)
+		w.Edits = nil // the view is stored as it was written
+	case *ast.CreateIndexStmt:
+		w.write(&ast.QualifiedName{Span: tree.Table.Span, Schema: tree.Name.Schema, Name: tree.Table}, engine.CreateIndex)
+		w.definition(tree)
+	case *ast.AlterTableStmt:
+		w.alter(tree)
+	case *ast.DropTableStmt:
+		w.IfExists = tree.IfExists
+		w.write(tree.Name, engine.DropTable)
+	case *ast.DropViewStmt:
+		w.IfExists = tree.IfExists
+		w.write(tree.Name, engine.DropView)
+	case *ast.DropIndexStmt:
+		w.IfExists, w.Indexes = tree.IfExists, []engine.Name{tableName(tree.Name)}
+		w.Record(engine.DropIndex)
+	default:
+		w.Effect = engine.Unaccounted
+	}
+}
+
+// create refuses a temporary object, which would outlive the call.
+func (w *walker) create(name *ast.QualifiedName, temporary bool, op engine.Operation) {
+	w.Creates = tableName(name)
+	if w.Record(op); temporary || w.Creates.Schema != "" && !strings.EqualFold(w.Creates.Schema, mainSchema) {
+		w.Refuse("CREATE TEMPORARY")
+	}
+}
+
+func (w *walker) alter(tree *ast.AlterTableStmt) {
+	w.write(tree.Table, engine.AlterTable)
+	switch tree.Action {
+	case ast.AlterRenameTable:
+		w.Record(engine.RenameTable)
+		w.Creates = engine.Name{Name: tree.NewName.Name}
+	case ast.AlterRenameColumn:
+		w.Record(engine.RenameColumn)
+		w.NewColumns = []string{tree.NewName.Name}
+	case ast.AlterAddColumn:
+		w.Record(engine.AddColumn)
+	case ast.AlterDropColumn:
+		w.Record(engine.DropColumn)
+	default:
+	}
+	w.definition(tree)
+}
+
+// definition notes the columns, keys and functions of a table or an index. SQLite allows no subquery there.
+func (w *walker) definition(tree ast.Node) {
+	ast.Walk(tree, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.SelectStmt:
+			return false
+		case *ast.ColumnDef:
+			w.NewColumns = append(w.NewColumns, node.Name.Name)
+		case *ast.FuncCall:
+			w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Name: node.Name.Name}})
+		case *ast.ForeignKeyClause:
+			if !strings.EqualFold(node.Table.Name, w.Creates.Name) {
+				w.Tables = append(w.Tables, engine.TableRef{Name: engine.Name{Name: node.Table.Name}, Start: node.Table.Pos(), Attached: true})
+			}
+		}
+		return true
+	})
+}

@@ -1,0 +1,280 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+	"sqlward/internal/policy"
+	"sqlward/internal/result"
+)
+
+// A transaction is one attempt at a script.
+type transaction struct {
+	*Gateway
+	*script
+	// session is the transaction's own, since its catalog may come to hold what is never committed.
+	session
+	writer engine.Writer
+
+	// pending holds the statements that have been admitted and wait to be sent together.
+	pending []admitted
+	// schemaChanged is true while the catalog has not been read since.
+	schemaChanged bool
+	lastGrant     *policy.Grant
+
+	affected    []int64
+	reach       policy.Reach
+	alsoChanged int64
+	// irreversible is true once something has run that no rollback undoes.
+	irreversible bool
+	returned     returnedRows
+	described    *description
+	notes        []string
+}
+
+type admitted struct {
+	engine.Write
+	index int
+	grant *policy.Grant
+	text  sqltext.Rewrite
+}
+
+func (t *transaction) runScript(ctx context.Context) error {
+	t.returned.options = result.PageOptions{Format: result.Rows, Limit: t.settings.Rows.Max, MaxBytes: t.settings.MaxBytes, Final: true}
+	t.affected = make([]int64, len(t.statements))
+	for i := range t.statements {
+		if err := t.next(ctx, i); err != nil {
+			return err
+		}
+	}
+	if _, err := t.flush(ctx, true); err != nil {
+		return err
+	}
+	if t.returned.dropped {
+		t.notes = append(t.notes, "Only the rows that have the first RETURNING's columns are shown.")
+	}
+	if !t.irreversible {
+		note, err := t.settings.Writes.CheckReach(t.WriteRequest, t.reach)
+		if err != nil {
+			return err
+		} else if note != "" {
+			t.notes = append(t.notes, note)
+		}
+	}
+	return t.describeSubject(ctx)
+}
+
+// next admits a statement. Most then wait to be sent with their neighbours.
+func (t *transaction) next(ctx context.Context, index int) error {
+	statement := &t.statements[index]
+	if err := t.catchUp(ctx); err != nil {
+		return err
+	}
+	if t.Skips(statement) {
+		return nil
+	}
+	grant, err := t.settings.Writes.AdmitWrite(t.Exposure, t.sql, statement, len(t.statements) == 1 && !t.Dry && t.Expect == nil)
+	if refusal, ok := errors.AsType[*engine.Error](err); ok {
+		return refusal.In(index, len(t.statements))
+	}
+	if grant.NeedsFreshCatalog && !t.fresh {
+		return engine.ErrStale
+	}
+	text := sqltext.Apply(t.sql, statement.Span, slices.Concat(grant.Edits, statement.Edits))
+	next := admitted{engine.Write{SQL: text.SQL, Params: t.params[index], Facts: statement}, index, grant, text}
+	t.lastGrant = grant
+	t.reach.Unbounded = t.reach.Unbounded || statement.Unbounded
+
+	replaces := statement.Effect == engine.ChangesRows &&
+		(statement.MayReplace || slices.ContainsFunc(grant.Targets, func(table *engine.Table) bool { return table.Replaces }))
+	t.reach.Overwrites = t.reach.Overwrites || replaces || statement.Effect == engine.ChangesSchema || statement.Does(engine.Update, engine.Delete)
+	switch {
+	case statement.Effect == engine.ChangesSchema:
+		return t.changeSchema(ctx, next)
+	case replaces && !t.info.TalliesOverwrites:
+		return t.replaceRows(ctx, next)
+	}
+	t.pending = append(t.pending, next)
+	return nil
+}
+
+// catchUp reads the catalog as the transaction's own changes have left it.
+func (t *transaction) catchUp(ctx context.Context) error {
+	if !t.schemaChanged {
+		return nil
+	}
+	catalog, err := t.writer.Catalog(ctx, nil)
+	if err != nil {
+		return err
+	}
+	t.Exposure, t.schemaChanged = t.Reapply(catalog), false
+	return t.Err()
+}
+
+// changeSchema counts the rows that the statement erases before they are gone.
+func (t *transaction) changeSchema(ctx context.Context, next admitted) error {
+	if _, err := t.flush(ctx, false); err != nil {
+		return err
+	}
+	if next.Facts.Erases {
+		rows, err := t.countRows(ctx, next.grant)
+		if err != nil {
+			return err
+		}
+		t.reach.Existing += rows
+	}
+	if next.Facts.Irreversible {
+		if _, err := t.settings.Writes.CheckReach(t.WriteRequest, t.reach); err != nil {
+			return err
+		}
+	}
+	t.pending, t.schemaChanged = append(t.pending, next), true
+	_, err := t.flush(ctx, false)
+	return err
+}
+
+// replaceRows works out what an upsert or a REPLACE overwrote: the rows it affected, less those by which the table grew.
+func (t *transaction) replaceRows(ctx context.Context, next admitted) error {
+	if _, err := t.flush(ctx, false); err != nil {
+		return err
+	}
+	before, err := t.countRows(ctx, next.grant)
+	if err != nil {
+		return err
+	}
+	t.pending = append(t.pending, next)
+	counted, err := t.flush(ctx, false)
+	if err != nil {
+		return err
+	}
+	after, err := t.countRows(ctx, next.grant)
+	t.reach.Existing += max(t.affected[next.index]-(after-before), 0) - counted
+	return err
+}
+
+func (t *transaction) countRows(ctx context.Context, grant *policy.Grant) (total int64, err error) {
+	for _, table := range grant.Targets {
+		var rows engine.Rows
+		if err := t.writer.Read(ctx, engine.Read{SQL: "SELECT count(*) FROM " + t.Quote(table), Basis: grant.Basis}, &rows); err != nil {
+			return 0, err
+		}
+		count, _ := strconv.ParseInt(rows[0][0], 10, 64)
+		total += count
+	}
+	return total, nil
+}
+
+// flush sends the pending statements, and returns how many of their own rows it took for existing ones.
+func (t *transaction) flush(ctx context.Context, last bool) (direct int64, err error) {
+	if len(t.pending) == 0 && (!last || t.lastGrant == nil || t.irreversible) {
+		return 0, nil
+	}
+	batch := engine.Batch{Last: last, Dry: t.Dry, Basis: engine.Basis{Catalog: t.Catalog}}
+	for _, next := range t.pending {
+		batch.Statements = append(batch.Statements, next.Write)
+		batch.Basis.Add(next.grant.Basis)
+		t.irreversible = t.irreversible || next.Facts.Irreversible || slices.ContainsFunc(next.grant.Targets, func(table *engine.Table) bool { return table.Irreversible })
+	}
+	tally, err := t.writer.Exec(ctx, batch, &t.returned)
+	if err != nil {
+		return 0, t.blame(err, len(tally.Affected))
+	}
+	var own int64
+	for i, next := range t.pending {
+		if next.Facts.Effect == engine.ChangesSchema {
+			continue
+		}
+		t.affected[next.index] = tally.Affected[i]
+		t.reach.Affected += tally.Affected[i]
+		if next.Facts.MayReplace || next.Facts.Does(engine.Update, engine.Delete) {
+			own += tally.Affected[i]
+		}
+		if !next.Facts.MayReplace && next.Facts.Does(engine.Update, engine.Delete) {
+			direct += tally.Affected[i]
+		}
+	}
+	existing := max(direct+tally.Indirect, tally.Overwritten)
+	t.reach.Existing += existing
+	t.alsoChanged += max(tally.Indirect, existing-own)
+	if tally.UsedSequence && t.Dry && !slices.Contains(t.notes, sequenceNote) {
+		t.notes = append(t.notes, sequenceNote)
+	}
+	t.pending = t.pending[:0]
+	return direct, nil
+}
+
+const sequenceNote = "The dry run used up sequence values, which a rollback does not give back."
+
+// blame ties an error to the pending statement that caused it. One past the last is a deferred constraint.
+func (t *transaction) blame(err error, failed int) error {
+	failure, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		if t.irreversible && !errors.Is(err, engine.ErrStale) {
+			return unknownOutcome(err)
+		}
+		return err
+	}
+	grant := t.lastGrant
+	if failed < len(t.pending) {
+		culprit := t.pending[failed]
+		grant, failure.Position = culprit.grant, culprit.text.OriginalPosition(failure.Position)
+		if failure.In(culprit.index, len(t.statements)); failure.Position == 0 && len(t.statements) > 1 {
+			failure.Position = utf8.RuneCountInString(t.sql[:culprit.Facts.Start]) + 1
+		}
+	}
+	grant.MendViolation(failure)
+	grant.Mend(failure)
+	if t.irreversible && !t.statements[0].Irreversible {
+		failure.Hint = "The table cannot roll back, so any rows before the failure stay."
+	}
+	return failure
+}
+
+// describeSubject reads the table that create_table or alter_table has left, before it is committed or rolled back.
+func (t *transaction) describeSubject(ctx context.Context) error {
+	if t.Tool.Only == "" || t.lastGrant == nil {
+		return nil
+	}
+	name := t.lastGrant.Subject(&t.statements[0])
+	err := t.catchUp(ctx)
+	if table := t.Catalog.Table(name); err == nil && t.Visible(table) {
+		var details *engine.Details
+		if details, err = t.writer.Describe(ctx, table, t.Catalog); err == nil {
+			t.described = describe(&t.session, table, details)
+		}
+	}
+	if t.irreversible {
+		return nil // the change is made, whether or not it can be shown
+	}
+	return err
+}
+
+// returnedRows is a Sink that keeps one page of what a script's statements return, and never cuts a statement short.
+type returnedRows struct {
+	options result.PageOptions
+	page    *result.Page
+	columns []engine.ResultColumn
+	// taking is true while rows are wanted. dropped is set once some were of another shape.
+	taking, full, dropped bool
+}
+
+func (r *returnedRows) Columns(columns []engine.ResultColumn) {
+	if r.page == nil {
+		r.page, r.columns = result.NewPage(r.options), columns
+		r.page.Columns(columns)
+	}
+	r.taking = slices.Equal(r.columns, columns)
+	r.dropped = r.dropped || !r.taking
+}
+
+func (r *returnedRows) Row(row []engine.Value) bool {
+	if r.taking && !r.full {
+		r.full = !r.page.Row(row)
+	}
+	return true
+}

@@ -1,0 +1,166 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"sqlward/internal/engine"
+)
+
+// Skips reports whether a statement is to be left out because what it would drop, if it exists, does not as far as the agent knows.
+func (e *Exposure) Skips(statement *engine.Statement) bool {
+	return statement.IfExists &&
+		!slices.ContainsFunc(statement.Tables, func(ref engine.TableRef) bool { return ref.Written && e.Visible(e.Catalog.Table(ref.Name)) }) &&
+		!slices.ContainsFunc(statement.Indexes, func(name engine.Name) bool { return e.Visible(e.Catalog.Index(name)) })
+}
+
+// AdmitWrite is Admit for a statement that writes. alone is true if nothing else is in its call, which is not a dry run.
+// A schema change must be judged on a fresh catalog.
+func (r WriteRules) AdmitWrite(e *Exposure, sql string, statement *engine.Statement, alone bool) (*Grant, error) {
+	g, err := e.Admit(sql, statement)
+	if err != nil {
+		return nil, err
+	}
+	// What points at a table is part of no basis.
+	if statement.Does(engine.Delete, engine.Update) {
+		g.relyOnNothingHidden()
+	}
+	if err := g.collectTargets(statement); err != nil {
+		return nil, err
+	}
+	for _, table := range g.Targets {
+		g.mustRelyOn(table)
+		if err := r.checkTarget(e, statement, table, alone); err != nil {
+			return nil, err
+		}
+	}
+	return g, e.checkNewNames(statement, g.Targets)
+}
+
+func (g *Grant) collectTargets(statement *engine.Statement) error {
+	e := g.exposure
+	for _, ref := range statement.Tables {
+		table := e.Catalog.Table(ref.Name)
+		if ref.Written && !slices.Contains(g.Targets, table) {
+			g.Targets = append(g.Targets, table)
+		}
+		// A view outlives the call, and would be hidden as soon as it was made.
+		if (ref.Attached || statement.Does(engine.CreateView)) && !e.Whole(table) {
+			return e.cannotUse(statement, table)
+		}
+	}
+	for _, name := range statement.Indexes {
+		table := e.Catalog.Index(name)
+		if !e.Visible(table) {
+			return engine.Errorf(engine.SQLError, "no such index: %s", name)
+		}
+		g.Targets = append(g.Targets, table)
+	}
+	// CREATE OR REPLACE writes the table that has the name.
+	if old := e.Catalog.Table(e.newName(statement, nil)); statement.Does(engine.DropTable, engine.DropView) && e.Visible(old) {
+		g.Targets = append(g.Targets, old)
+	}
+	return nil
+}
+
+func (r WriteRules) checkTarget(e *Exposure, statement *engine.Statement, table *engine.Table, alone bool) error {
+	refuse := func(reason string) error {
+		return engine.Errorf(engine.StatementRefused, "%s cannot be written: %s", e.Display(table), reason)
+	}
+	changesRows := statement.Effect == engine.ChangesRows
+	replaces := changesRows && table.Replaces
+	switch {
+	case table.Class != engine.User:
+		return refuse("it is a system table")
+	case !e.wholeThroughout(table):
+		return refuse("not all of it is exposed")
+	case replaces && (slices.Contains(r.restricted, engine.Delete) || slices.Contains(r.restricted, engine.Update)):
+		return refuse("its own ON CONFLICT REPLACE can remove rows, which is restricted")
+	case (replaces || statement.Does(engine.Delete, engine.DropTable)) && e.cascadesIntoHiding(table, engine.Delete, nil),
+		statement.Does(engine.Update) && e.cascadesIntoHiding(table, engine.Update, statement.Assigned):
+		return refuse("the change could cascade into a table that is not wholly exposed")
+	case changesRows && table.Irreversible && (!alone || statement.Does(engine.Update, engine.Delete)):
+		return refuse("its storage engine cannot roll back, so no batch, dry run or limit on rows could be honoured; only a lone INSERT is taken")
+	}
+	return nil
+}
+
+// wholeThroughout looks behind a view, since a write goes through to its tables.
+func (e *Exposure) wholeThroughout(table *engine.Table) bool {
+	return e.Whole(table) && (table.Kind != engine.ViewKind || table.Definition == nil ||
+		!slices.ContainsFunc(table.Definition.Tables, func(source *engine.Table) bool { return source.Class != engine.User || !e.wholeThroughout(source) }))
+}
+
+// cascadesIntoHiding follows the foreign keys that act on a delete or on an update.
+func (e *Exposure) cascadesIntoHiding(table *engine.Table, op engine.Operation, columns []string) bool {
+	return e.hides && slices.ContainsFunc(e.Catalog.Cascades(table, op, columns), func(reached *engine.Table) bool { return !e.Whole(reached) })
+}
+
+// newName returns the full name that a statement gives to a table. A renamed one stays in its schema.
+func (e *Exposure) newName(statement *engine.Statement, targets []*engine.Table) engine.Name {
+	name := statement.Creates
+	if name.Schema == "" && statement.Does(engine.RenameTable) && len(targets) > 0 {
+		name.Schema = targets[0].Schema
+	}
+	name.Schema = cmp.Or(name.Schema, e.Catalog.DefaultSchema)
+	return name
+}
+
+// Subject returns the name of the table that a CREATE or an ALTER leaves behind.
+func (g *Grant) Subject(statement *engine.Statement) engine.Name {
+	if statement.Creates.Name != "" {
+		return g.exposure.newName(statement, g.Targets)
+	}
+	return g.Targets[0].QualifiedName()
+}
+
+// checkNewNames refuses to make what the rules would hide. It goes by the name alone, and so does not tell whether a hidden table has it.
+func (e *Exposure) checkNewNames(statement *engine.Statement, targets []*engine.Table) error {
+	if statement.Creates.Name == "" && len(statement.NewColumns) == 0 {
+		return nil
+	}
+	name := e.newName(statement, targets)
+	if statement.Creates.Name == "" {
+		name = targets[0].QualifiedName()
+	} else if taken := e.Catalog.Table(name); !e.wouldShow(name) || taken != nil && (!e.Visible(taken) || taken.Class != engine.User) {
+		return engine.Errorf(engine.StatementRefused, "a table called %s would not be exposed", statement.Creates).
+			WithHint("Choose another name, or the owner can change --allow and --deny.")
+	}
+	for _, column := range statement.NewColumns {
+		if slices.ContainsFunc(e.rules.denyColumn, func(p Pattern) bool { return p.matches(name.Schema, name.Name, column) }) {
+			return engine.Errorf(engine.StatementRefused, "a column called %s would not be exposed", column).
+				WithHint("Choose another name, or the owner can change --deny-column.")
+		}
+	}
+	return nil
+}
+
+func (e *Exposure) wouldShow(name engine.Name) bool {
+	matches := func(p Pattern) bool { return p.matches(name.Schema, name.Name) }
+	inDefault := e.Catalog.Fold(name.Schema) == e.Catalog.Fold(e.Catalog.DefaultSchema)
+	allowed := e.allowsAll || slices.ContainsFunc(e.rules.allow, func(p Pattern) bool { return matches(p) && (!p.bare() || inDefault) })
+	return allowed && !slices.ContainsFunc(e.rules.deny, matches)
+}
+
+// MendViolation keeps hidden names out of a write's error, and names the keys where the database has not.
+func (g *Grant) MendViolation(err *engine.Error) {
+	e := g.exposure
+	if !e.MayShow(err.Message+" "+err.Hint, g.Targets...) {
+		err.Message, err.Hint = "the change is at odds with something that is not exposed", ""
+	}
+	if !err.UnnamedKey || len(g.Targets) == 0 {
+		return
+	}
+	var keys []string
+	for _, table := range e.listed {
+		for _, key := range e.ForeignKeys(table) {
+			if table == g.Targets[0] || key.Target == g.Targets[0] {
+				keys = append(keys, e.Display(table)+" ("+strings.Join(key.Columns, ", ")+") -> "+e.Display(key.Target))
+			}
+		}
+	}
+	if keys != nil {
+		err.Hint = "The foreign key is " + strings.Join(keys, " or ") + "."
+	}
+}

@@ -1,0 +1,173 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// A Level is how much may be changed.
+type Level uint8
+
+// The levels, each of which includes those before it.
+const (
+	ReadOnly Level = iota
+	WriteRows
+	WriteSchema
+)
+
+// WriteRules are the owner's choices about writes.
+type WriteRules struct {
+	Level       Level
+	MaxAffected int64
+	restricted  []engine.Operation
+}
+
+// NewWriteRules restricts drop_table and truncate, and then what the two comma-separated lists say.
+func NewWriteRules(level Level, maxAffected int64, restrict, permit []string) (WriteRules, error) {
+	added, err := parseOperations("--restrict", restrict)
+	if err != nil {
+		return WriteRules{}, err
+	}
+	removed, err := parseOperations("--permit", permit)
+	// An operation that is in both lists stays restricted.
+	restricted := slices.DeleteFunc([]engine.Operation{engine.DropTable, engine.Truncate}, func(op engine.Operation) bool { return slices.Contains(removed, op) })
+	return WriteRules{level, maxAffected, append(restricted, added...)}, err
+}
+
+func parseOperations(flag string, lists []string) ([]engine.Operation, error) {
+	var operations []engine.Operation
+	for _, name := range strings.FieldsFunc(strings.ToLower(strings.Join(lists, ",")), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !slices.Contains(engine.Operations, engine.Operation(name)) {
+			return nil, fmt.Errorf("%s: %q is none of %v", flag, name, engine.Operations)
+		}
+		operations = append(operations, engine.Operation(name))
+	}
+	return operations, nil
+}
+
+// A WriteTool is the kind of call that statements came in.
+type WriteTool struct {
+	Name  string
+	Needs Level
+	// Only, if set, makes it take a single statement of that operation.
+	Only engine.Operation
+}
+
+// The tools that write.
+var (
+	WriteQuery  = WriteTool{Name: "write_query", Needs: WriteRows}
+	CreateTable = WriteTool{Name: "create_table", Needs: WriteSchema, Only: engine.CreateTable}
+	AlterTable  = WriteTool{Name: "alter_table", Needs: WriteSchema, Only: engine.AlterTable}
+	Migrate     = WriteTool{Name: "migrate", Needs: WriteSchema}
+)
+
+// A WriteRequest is what an agent asks of a write beside its SQL.
+type WriteRequest struct {
+	Tool WriteTool
+	Dry  bool
+	// Expect is the reach that the agent vouches for, or nil.
+	Expect *int64
+}
+
+// CheckScript makes the decisions about a write that need no catalog.
+func (r WriteRules) CheckScript(request WriteRequest, sql string, statements []engine.Statement) error {
+	tool := request.Tool
+	switch {
+	case r.Level < tool.Needs:
+		return engine.Errorf(engine.StatementRefused, "this caller may not use %s", tool.Name)
+	case len(statements) == 0:
+		return errNoStatement()
+	case tool.Only != "" && len(statements) > 1:
+		return engine.Errorf(engine.StatementRefused, "%s runs one statement, and this is %d", tool.Name, len(statements)).
+			WithHint("migrate runs several as one transaction.")
+	}
+	for i := range statements {
+		if err := r.checkStatement(request, &statements[i], len(statements)); err != nil {
+			return err.At(sqltext.Position(sql, statements[i].Start)).In(i, len(statements))
+		}
+	}
+	return nil
+}
+
+func (r WriteRules) checkStatement(request WriteRequest, statement *engine.Statement, count int) *engine.Error {
+	tool := request.Tool
+	fits := statement.Effect == engine.ChangesRows || statement.Effect == engine.ChangesSchema && tool.Needs == WriteSchema
+	if !fits || statement.Explains || tool.Only != "" && !statement.Does(tool.Only) {
+		return engine.Errorf(engine.StatementRefused, "%s is refused by %s", statement.Verb, tool.Name).WithHint("%s", r.Level.advice(statement))
+	}
+	for _, op := range statement.Operations {
+		if slices.Contains(r.restricted, op) {
+			return engine.Errorf(engine.StatementRefused, "the operation %s is restricted", op).
+				WithHint("The owner can allow it with --permit %s, unless it is in --restrict.", op)
+		}
+	}
+	if statement.Irreversible && (count > 1 || request.Dry) {
+		return engine.Errorf(engine.StatementRefused, "this database commits %s at once, so it cannot be part of a script or a dry run", statement.Verb).
+			WithHint("Send it alone, without dry_run.")
+	}
+	return nil
+}
+
+// advice tells where a statement that came to the wrong tool belongs.
+func (l Level) advice(statement *engine.Statement) string {
+	switch effect := statement.Effect; {
+	case effect == engine.ControlsTransaction && l == ReadOnly:
+		return "Each call is its own transaction. Send the read alone."
+	case effect == engine.ControlsTransaction:
+		return "Each call is its own transaction. Send the statements together in one call, without BEGIN, COMMIT or ROLLBACK."
+	case effect == engine.Unaccounted:
+		return "No tool runs it. Give the SQL to the user, if it is needed."
+	case effect == engine.Reads:
+		return "Use query."
+	case statement.Explains:
+		return "Only a read can be explained. dry_run previews a write."
+	case effect == engine.ChangesRows && l >= WriteRows:
+		return "Use write_query."
+	case effect == engine.ChangesRows:
+		return "This server is read-only. The owner can add write_query with --write."
+	case l < WriteSchema:
+		return "The schema is read-only here. The owner can add create_table, alter_table and migrate with --write-schema."
+	default:
+		return "Use migrate."
+	}
+}
+
+// Reach is what a write has done so far.
+type Reach struct {
+	// Existing counts the rows that were there and have been changed or removed.
+	Existing int64
+	Affected int64
+	// Unbounded is true after an UPDATE or DELETE with no WHERE. Overwrites is false as long as nothing but plain inserts has run.
+	Unbounded, Overwrites bool
+}
+
+// CheckReach decides whether a write may stand. A dry run, whose point is to learn the reach, gets a note instead of a refusal.
+func (r WriteRules) CheckReach(request WriteRequest, reach Reach) (note string, err error) {
+	rows, verb := reach.Existing, "changes or removes"
+	if !reach.Overwrites && reach.Existing == 0 {
+		rows, verb = reach.Affected, "inserts"
+	}
+	var objection string
+	switch {
+	case request.Expect != nil && *request.Expect == rows:
+		return "", nil
+	case request.Expect != nil:
+		return "", engine.Errorf(engine.TooManyRows, "the call %s %d rows, not the %d of expect_rows; nothing was changed", verb, rows, *request.Expect).
+			WithHint("Check the WHERE clause, or preview with dry_run.")
+	case reach.Existing > r.MaxAffected:
+		objection = fmt.Sprintf("more than the limit of %d", r.MaxAffected)
+	case reach.Unbounded:
+		objection = "with no WHERE"
+	default:
+		return "", nil
+	}
+	if request.Dry {
+		return fmt.Sprintf("This %s %d rows, %s: a real run needs expect_rows %d.", verb, rows, objection, rows), nil
+	}
+	return "", engine.Errorf(engine.TooManyRows, "the call %s %d rows, %s; nothing was changed", verb, rows, objection).
+		WithHint("If that is meant, repeat it with expect_rows %d.", rows)
+}
