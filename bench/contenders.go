@@ -3,6 +3,7 @@ package main
 import (
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -31,6 +32,9 @@ var engines = []engine{
 // A contender is a server, and the way to hand it SQL.
 type contender struct {
 	name, tool, argument string
+	// writeTool is empty if writes are not timed. batches is true if it takes several statements.
+	writeTool string
+	batches   bool
 	// mostRows, if set, is the most that it shows of a result.
 	mostRows int
 	// command is nil for the bare driver.
@@ -41,14 +45,16 @@ type contender struct {
 type setting struct {
 	options
 	folder, target string
+	// writes is true if a peer is there whose writes are timed.
+	writes bool
 }
 
 // sqlward has its guards and audit log on. Only the byte budget is raised, to let 10,000 rows through.
-var sqlward = contender{name: "sqlward", tool: "query", argument: "query", command: func(s setting) *exec.Cmd {
-	return exec.Command(s.binary, "--allow-all", "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl"), s.target)
+var sqlward = contender{name: "sqlward", tool: "query", argument: "query", writeTool: "write_query", batches: true, command: func(s setting) *exec.Cmd {
+	return exec.Command(s.binary, "--allow-all", fmt.Sprint("--write=", s.writes), "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl"), s.target)
 }}
 
-var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", command: func(s setting) *exec.Cmd {
+var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", batches: true, command: func(s setting) *exec.Cmd {
 	dsn := s.target
 	if filepath.IsAbs(dsn) {
 		dsn = "sqlite://" + dsn
@@ -57,7 +63,7 @@ var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", comma
 }}
 
 // toolbox runs without its Node launcher, which would only slow its start.
-var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", command: func(s setting) *exec.Cmd {
+var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", command: func(s setting) *exec.Cmd {
 	kind, variables := "sqlite", []string{"SQLITE_DATABASE=" + s.target}
 	if server, err := url.Parse(s.target); err == nil && server.Host != "" {
 		kind, variables = server.Scheme, nil

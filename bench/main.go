@@ -4,6 +4,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -63,7 +64,7 @@ func exitOn(err error, doing string) {
 // measure prints one engine's table.
 func (e engine) measure(o options) error {
 	works := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
-		return !o.only.MatchString(e.name+": "+w.name) || slices.ContainsFunc(e.contenders, func(c contender) bool { return !w.suits(c) })
+		return !o.only.MatchString(e.name+": "+w.name) || !slices.ContainsFunc(e.contenders[1:], w.suits)
 	})
 	if len(works) == 0 {
 		return nil
@@ -85,11 +86,12 @@ func (e engine) measure(o options) error {
 
 	var clients []*client
 	names := []string{e.name + ", ms"}
+	where := setting{o, folder, db.Target, e.contenders[1].writeTool != ""}
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
 	for _, c := range e.contenders {
-		started, err := c.start(setting{o, folder, db.Target})
+		started, err := c.start(where)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
@@ -104,7 +106,7 @@ func (e engine) measure(o options) error {
 		}
 		fmt.Printf("| %s ", w.name)
 		for _, median := range medians {
-			fmt.Printf("| %.3g ", median)
+			fmt.Print(strings.Replace(fmt.Sprintf("| %.3g ", median), "+Inf", "cannot", 1))
 		}
 		fmt.Printf("| %s |\n", ratio(medians))
 	}
@@ -141,7 +143,10 @@ func (w workload) compare(clients []*client, o options) ([]float64, error) {
 			if round == 0 {
 				slice *= 3
 			}
-			figure, err := w.sample(clients[i], slice)
+			figure, err := math.Inf(1), error(nil)
+			if w.suits(clients[i].contender) {
+				figure, err = w.sample(clients[i], slice)
+			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", clients[i].name, err)
 			}

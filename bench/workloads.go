@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,12 +23,13 @@ SELECT n, 'sku-' || (1000000 + n), 'An item of the series ' || (n % 977), 'categ
   (n % 9973) / 100.0, (n % 641) / 8.0, '2025-06-15', CASE WHEN n % 3 = 0 THEN 'Handle with care, "fragile"' END
 FROM (SELECT a.d + 10 * b.d + 100 * c.d + 1000 * d.d + 10000 * e.d + 100000 * f.d AS n
   FROM digits a, digits b, digits c, digits d, digits e, digits f WHERE f.d < 3) numbers ORDER BY n;
+CREATE TABLE events (id INTEGER, label VARCHAR(40));
 ANALYZE`
 
 // otherTables brings a database up to a number of tables.
 func otherTables(total int) string {
 	script := []string{"BEGIN"}
-	for i := range total - 2 {
+	for i := range total - 3 {
 		script = append(script, fmt.Sprintf(
 			"CREATE TABLE ledger_%05d (id INTEGER, item_id INTEGER, label VARCHAR(40), amount DECIMAL(10,2), booked DATE, field_%05[1]d_x INTEGER)", i))
 		if i%500 == 499 {
@@ -51,6 +53,8 @@ var workloads = []workload{
 	{"1 row, 16 in flight", isServer, rowsOf(1, 16).sample},
 	reading("100 rows", 100),
 	reading("10,000 rows", 10_000),
+	{"insert of 1 row", func(c contender) bool { return c.writeTool != "" }, inserts(1).sample},
+	{"batch of 1,000 inserts", func(c contender) bool { return c.batches }, inserts(1000).sample},
 	{"start to first result", isServer, startUp},
 	{"idle memory, MB", isServer, idleMemory},
 }
@@ -92,6 +96,26 @@ func rowsOf(rows, inFlight int) calls {
 		right: func(call int, reply []byte) bool {
 			return bytes.Count(reply, []byte("sku-")) >= rows && bytes.Contains(reply, sku(first(call))) &&
 				bytes.LastIndex(reply, sku(first(call)+rows-1)) >= 0
+		},
+	}
+}
+
+// inserts writes rows with a statement each. A batch for a peer is put in one transaction, which sqlward's is anyway.
+func inserts(statements int) calls {
+	return calls{
+		inFlight: 1,
+		request: func(c contender, call int) (string, map[string]string) {
+			script := make([]string, statements)
+			for i := range script {
+				script[i] = fmt.Sprintf("INSERT INTO events VALUES (%d, 'event %d')", call, i)
+			}
+			if statements > 1 && c.writeTool == c.tool {
+				script = slices.Concat([]string{"BEGIN"}, script, []string{"COMMIT"})
+			}
+			return c.writeTool, map[string]string{c.argument: strings.Join(script, "; ")}
+		},
+		right: func(_ int, reply []byte) bool {
+			return bytes.Contains(reply, []byte(`"result"`)) && !bytes.Contains(reply, []byte(`"isError":true`))
 		},
 	}
 }

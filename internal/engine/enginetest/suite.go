@@ -44,6 +44,7 @@ func (s Suite) Run(t *testing.T) {
 	t.Run("many tables", s.manyTables)
 	t.Run("schema changes are seen", s.schemaChangesAreSeen)
 	t.Run("hidden data makes no difference", s.hiddenDataMakesNoDifference)
+	t.Run("writes match a model", s.writesMatchAModel)
 	t.Run("timeout", s.timeout)
 	t.Run("cancellation", s.cancellation)
 	t.Run("concurrent calls", s.concurrentCalls)
