@@ -12,6 +12,8 @@ type generator struct {
 	*rand.Rand
 	dialect string
 	aliases int
+	// defining counts the CTEs whose bodies are being written.
+	defining int
 	// unused is a CTE that the next FROM must name. Some engines never look into one that is not, and we always do.
 	unused *relation
 }
@@ -63,7 +65,9 @@ func (g *generator) spell(name string) string {
 func (g *generator) query(depth, width int, outer, ctes []relation) (string, []string) {
 	with := ""
 	if depth > 0 && g.oneIn(4) {
+		g.defining++
 		body, columns := g.query(depth-1, 0, nil, ctes)
+		g.defining--
 		name := pick(g, "recent", "bonuses", "staff", "payroll")
 		with, ctes = "WITH "+g.spell(name)+" AS ("+body+") ", append(slices.Clip(ctes), relation{name, columns})
 		g.unused = &ctes[len(ctes)-1]
@@ -79,6 +83,9 @@ func (g *generator) query(depth, width int, outer, ctes []relation) (string, []s
 	}
 	if width == 1 && g.oneIn(3) {
 		text += " ORDER BY 1" + pick(g, "", " DESC") + " LIMIT " + pick(g, "1", "3")
+	} else if compound && g.defining > 0 && g.is("sqlite") {
+		// On SQLite a CTE that names itself recurses, unasked and maybe for ever. The order fixes which rows the limit keeps.
+		text += " ORDER BY " + strings.Join([]string{"1", "2"}[:width], ", ") + " LIMIT 20"
 	}
 	return with + text, columns
 }
