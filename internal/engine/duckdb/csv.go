@@ -1,12 +1,14 @@
 package duckdb
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 
@@ -39,22 +41,26 @@ func readCSV(ctx context.Context, s *session, path string) (*dataFile, error) {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		return readWorkbook(ctx, s, path)
 	case bytes.IndexByte(head, 0) >= 0:
-		return nil, errNotUTF8
+		return nil, errors.New("it holds NUL bytes, and so is damaged or not UTF-8 text; save it as CSV UTF-8")
 	}
 	lines := lineBreak.Split(strings.TrimPrefix(string(head), "\uFEFF"), -1)
 	titles := titleLines(lines)
 	source := fmt.Sprintf("%s, %s, skip = %d", sqltext.Literal(path), csvOptions, titles)
 	d, err := sniff(ctx, s, source)
+	if err == nil && d.quote == "'" {
+		// Apostrophes are data. Taken for quotes, two of them would vanish, and join the rows between into one.
+		d, err = sniff(ctx, s, source+`, quote = '"'`)
+	}
 	if likely := likelyDelimiter(lines[titles:]); likely != "" && (err != nil || len(d.columns) == 1) {
 		// The sniffer has given up on the delimiter, and reading with it will name the line at fault.
 		err = cmp.Or(findBadLine(ctx, s, source, likely, lines[titles]), err)
 	}
-	if err != nil {
-		return nil, explainCSV(err)
+	var file *dataFile
+	if err == nil {
+		file, err = d.table(ctx, s, source)
 	}
-	file, err := d.table(ctx, s, source)
 	if err != nil {
-		return nil, explainCSV(err)
+		return nil, cmp.Or(checkLineEnds(path), explainCSV(err))
 	}
 	if titles > 0 {
 		file.remark = strings.TrimSpace(fmt.Sprintf("The table starts on line %d of its file. %s", titles+1, file.remark))
@@ -134,7 +140,35 @@ func findBadLine(ctx context.Context, s *session, source, delimiter, header stri
 	return err
 }
 
-var fieldCounts = regexp.MustCompile(`Expected Number of Columns: (\d+) Found: (\d+)`)
+// checkLineEnds finds the first line that ends otherwise than those above. DuckDB fails on it, but blames something else.
+func checkLineEnds(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, quoted, firstIsCRLF := bufio.NewReaderSize(file, headBytes), false, false
+	for line := 1; ; {
+		piece, err := text.ReadSlice('\n')
+		if err != nil {
+			return nil // the end, or a line too long to judge
+		}
+		if quoted = quoted != (bytes.Count(piece, []byte(`"`))%2 == 1); quoted {
+			continue
+		}
+		if isCRLF := bytes.HasSuffix(piece, []byte("\r\n")); line == 1 {
+			firstIsCRLF = isCRLF
+		} else if isCRLF != firstIsCRLF {
+			return fmt.Errorf("it mixes CRLF and LF line ends, from line %d; save it with one kind", line)
+		}
+		line++
+	}
+}
+
+var (
+	fieldCounts = regexp.MustCompile(`Expected Number of Columns: (\d+) Found: (\d+)`)
+	blankLine   = regexp.MustCompile(`^Original Line:\s*\nExpected`)
+)
 
 // explainCSV keeps the line's number and the cause, but not the line, which may hold a hidden column.
 func explainCSV(err error) error {
@@ -146,6 +180,8 @@ func explainCSV(err error) error {
 	switch counts := fieldCounts.FindStringSubmatch(failure.Detail); {
 	case strings.Contains(failure.Message+failure.Detail, "Invalid unicode"):
 		return errNotUTF8
+	case blankLine.MatchString(failure.Detail):
+		return fmt.Errorf("%s holds only spaces; remove it", line)
 	case counts != nil:
 		return fmt.Errorf("%s has %s fields where the header has %s", line, counts[2], counts[1])
 	case strings.Contains(failure.Detail, "unterminated quote"):
@@ -203,7 +239,7 @@ func (d *dialect) column(name, sniffed string) column {
 		// DuckDB also takes +49, 0x1F and 1_000.
 		c.exactIf = allValues(matches(whole + `\s*`))
 	case sniffed == "DOUBLE":
-		c.exactIf = allValues(matches(whole+`?(\.\d*)?([eE][+-]\d+|[eE]\d{1,2})?\s*`) + " AND " + exactDouble)
+		c.exactIf = allValues(matches(whole+`?(\.\d*)?([eE][+-]\d+|[eE]\d{1,2})?\s*`) + " AND " + exactNumber)
 		if d.delimiter == ";" {
 			// Where the comma is the decimal mark, 1.234 is a thousand and more.
 			c.exactIf += " AND NOT " + allValues(matches(`\s*-?[1-9]\d{0,2}(\.\d{3})?\s*|0`))
@@ -219,7 +255,7 @@ func (d *dialect) column(name, sniffed string) column {
 	case sniffed == textType && d.delimiter != ",":
 		// Decimal commas, unless every one could as well mark thousands.
 		c.typ, c.conversion = "DOUBLE", "replace({v}, ',', '.')::DOUBLE"
-		c.exactIf = allValues(matches(whole+`(,\d+)?\s*`)+" AND length({v}) <= 16") + " AND NOT " + allValues(matches(`\s*-?([1-9]\d{0,2},\d{3}|\d+)\s*`))
+		c.exactIf = allValues(matches(whole+`(,\d+)?\s*`)+" AND length({v}) <= 16 AND "+exactWhole) + " AND NOT " + allValues(matches(`\s*-?([1-9]\d{0,2},\d{3}|\d+)\s*`))
 	default:
 		c.typ = textType
 	}

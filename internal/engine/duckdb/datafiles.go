@@ -187,12 +187,24 @@ func readParquet(ctx context.Context, s *session, path string) (*dataFile, error
 	return file, err
 }
 
-// readJSON keeps strings as text unless they are ISO dates, and numbers as text where a double would round them.
+const (
+	// exactWhole is false of the whole numbers of 16 digits that come near 2^53 or pass it.
+	exactWhole  = `NOT regexp_full_match({v}, '9\d{15}')`
+	exactNumber = exactDouble + " AND " + exactWhole
+)
+
+// allNumbers is the aggregate that a condition holds for each number within JSON texts. Strings are matched only to be passed over.
+func allNumbers(condition string) string {
+	return allValues(`list_bool_and(list_transform(regexp_extract_all({v}, '"(?:[^"\\]|\\.)*"|(-?\d[\d.eE+-]*)', 1), lambda n: ` +
+		strings.ReplaceAll(condition, "{v}", "n") + "))")
+}
+
+// readJSON keeps strings as text unless they are ISO dates, and whole numbers as text where a double would round them.
 func readJSON(ctx context.Context, s *session, path string) (*dataFile, error) {
 	read := "FROM read_json(" + sqltext.Literal(path) + ", hive_partitioning = false, dateformat = 'iso', timestampformat = 'iso', "
 	described, err := s.rows(ctx, "DESCRIBE "+read+"sample_size = -1, field_appearance_threshold = 0)")
 	if err != nil {
-		return nil, err
+		return nil, explainJSON(err)
 	}
 	if len(described) == 1 && described[0][0] == "json" {
 		return nil, errors.New("it holds neither an array of objects nor one object on each line")
@@ -200,16 +212,54 @@ func readJSON(ctx context.Context, s *session, path string) (*dataFile, error) {
 	columns := make([]column, len(described))
 	for i, row := range described {
 		columns[i] = column{name: row[0], typ: row[1]}
-		if row[1] == "DOUBLE" {
-			columns[i].exactIf = allValues(exactDouble)
-		} else if row[1] == "UUID" {
+		switch {
+		case row[1] == "DOUBLE":
+			columns[i].exactIf = allValues(exactNumber)
+		case strings.Contains(row[1], "DOUBLE"):
+			columns[i].exactIf = allNumbers(exactNumber)
+		case row[1] == "UUID":
 			columns[i].typ = textType
 		}
 	}
 	file := &dataFile{}
 	if file.rows, err = settleTypes(ctx, s, columns, read, ""); err != nil {
-		return nil, err
+		return nil, explainJSON(err)
 	}
 	file.query = read + columnsOption(columns, func(c column) string { return c.typ }) + ")"
-	return file, nil
+	file.remark, err = roundingRemark(ctx, s, path)
+	return file, explainJSON(err)
+}
+
+// roundingRemark owns up to long fractions, which DuckDB makes doubles of as it parses, even for a column of text.
+func roundingRemark(ctx context.Context, s *session, path string) (string, error) {
+	exact := column{name: "json"}.over(allNumbers("NOT contains({v}, '.') OR " + exactDouble))
+	rows, err := s.rows(ctx, "SELECT "+exact+" FROM read_json_objects("+sqltext.Literal(path)+`, hive_partitioning = false) WHERE regexp_matches(json, '[\d.]{17}')`)
+	if err != nil || rows[0][0] == "true" {
+		return "", err
+	}
+	return "Some fractions in the file have more digits than a double holds, and are rounded.", nil
+}
+
+var (
+	malformedJSON = regexp.MustCompile(`(?s)^Malformed JSON in file ".*", (at byte \d+ in [a-z/]+ \d+: .*?)\.?\s*$`)
+	misfitJSON    = regexp.MustCompile(`(?s)^JSON transform error in file ".*?", in ([a-z/]+ \d+): `)
+)
+
+// explainJSON keeps the place and the cause, but not the record, which may hold a hidden column.
+func explainJSON(err error) error {
+	failure, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		return err
+	}
+	if match := malformedJSON.FindStringSubmatch(failure.Message); match != nil {
+		return errors.New("its JSON is malformed " + match[1])
+	}
+	switch match := misfitJSON.FindStringSubmatch(failure.Message); {
+	case match == nil:
+		return err
+	case strings.Contains(failure.Message, "duplicate key"):
+		return errors.New(match[1] + " has the same key twice")
+	default:
+		return errors.New(match[1] + " does not fit the shape of the others")
+	}
 }

@@ -31,26 +31,36 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"lines.jsonl":      {`{"id":1,"name":"Tea, green","price":2.5}` + "\n" + `{"id":2,"name":"Café","price":10}`, plain},
 		"array.json":       {`[{"id":1,"name":"Tea, green","price":2.5},{"id":2,"name":"Café","price":10}]`, plain},
 
-		"hash.csv":       {"tag,n\n#a,1\nb,2\n", `["tag","n"] [["#a",1],["b",2]]`},
-		"one_column.csv": {"name\nTea\nCafé\n", `["name"] [["Tea"],["Café"]]`},
-		"codes.csv":      {"zip,phone,hex,answer\n01234,+4930,0x1F,NO\n99999,+1555,0x20,yes\n", `["zip","phone","hex","answer"] [["01234","+4930","0x1F","NO"],["99999","+1555","0x20","yes"]]`},
-		"digits.csv":     {"a,b\n1.00000000000000000001,0.30000000000000004\n2,1e-07\n", `["a","b"] [["1.00000000000000000001",0.30000000000000004],["2",1e-07]]`},
-		"thousands.csv":  {"a;b\n1.234;1,234\n12;12\n", `["a","b"] [["1.234","1,234"],["12","12"]]`},
-		"day_first.csv":  {"n,day\n1,01/02/2024\n2,25/12/2024\n", `["n","day"] [[1,"2024-02-01"],[2,"2024-12-25"]]`},
-		"either_way.csv": {"n,day\n1,01/02/2024\n2,03/04/2024\n", `["n","day"] [[1,"01/02/2024"],[2,"03/04/2024"]]`},
-		"short_year.csv": {"n,day\n1,13-02-24\n2,25-12-24\n", `["n","day"] [[1,"13-02-24"],[2,"25-12-24"]]`},
-		"iso.csv":        {"day,at\n2024-02-01,2024-02-01 10:00:00.5\n", `["day","at"] [["2024-02-01","2024-02-01T10:00:00.5"]]`},
-		"exact.json":     {`{"big":123456789012345678901234567890,"day":"01-02-2024"}`, `["big","day"] [["123456789012345678901234567890","01-02-2024"]]`},
+		"hash.csv":        {"tag,n\n#a,1\nb,2\n", `["tag","n"] [["#a",1],["b",2]]`},
+		"one_column.csv":  {"name\nTea\nCafé\n", `["name"] [["Tea"],["Café"]]`},
+		"codes.csv":       {"zip,phone,hex,answer\n01234,+4930,0x1F,NO\n99999,+1555,0x20,yes\n", `["zip","phone","hex","answer"] [["01234","+4930","0x1F","NO"],["99999","+1555","0x20","yes"]]`},
+		"digits.csv":      {"a,b\n1.00000000000000000001,0.30000000000000004\n2,1e-07\n", `["a","b"] [["1.00000000000000000001",0.30000000000000004],["2",1e-07]]`},
+		"thousands.csv":   {"a;b\n1.234;1,234\n12;12\n", `["a","b"] [["1.234","1,234"],["12","12"]]`},
+		"day_first.csv":   {"n,day\n1,01/02/2024\n2,25/12/2024\n", `["n","day"] [[1,"2024-02-01"],[2,"2024-12-25"]]`},
+		"either_way.csv":  {"n,day\n1,01/02/2024\n2,03/04/2024\n", `["n","day"] [[1,"01/02/2024"],[2,"03/04/2024"]]`},
+		"short_year.csv":  {"n,day\n1,13-02-24\n2,25-12-24\n", `["n","day"] [[1,"13-02-24"],[2,"25-12-24"]]`},
+		"iso.csv":         {"day,at\n2024-02-01,2024-02-01 10:00:00.5\n", `["day","at"] [["2024-02-01","2024-02-01T10:00:00.5"]]`},
+		"exact.json":      {`{"big":123456789012345678901234567890,"day":"01-02-2024"}`, `["big","day"] [["123456789012345678901234567890","01-02-2024"]]`},
+		"apostrophes.csv": {"a,b\n'Tis,1\nrockin',2\n'x',3\n", `["a","b"] [["'Tis",1],["rockin'",2],["'x'",3]]`},
+		"cell_break.csv":  {"a,b\r\n\"x\ny\",1\r\n", `["a","b"] [["x\ny",1]]`},
+		"past_2_53.csv":   {"a,b\n9007199254740993,1\n1.5,2\n", `["a","b"] [["9007199254740993",1],["1.5",2]]`},
+		"past_comma.csv":  {"a;b\n9007199254740993;1\n1,5;2\n", `["a","b"] [["9007199254740993",1],["1,5",2]]`},
+		"nested.jsonl": {`{"a":[9007199254740993,1.5],"b":{"x":1.5,"s":"12345678901234567890"},"c":9007199254740993}` + "\n" + `{"a":[],"c":1.5}`,
+			`["a","b","c"] [["[9007199254740993,1.5]",{"x":1.5,"s":"12345678901234567890"},"9007199254740993"],["[]",null,"1.5"]]`},
 
-		"latin1.csv":   {"id,name\n1,Caf\xe9\n", "not UTF-8"},
-		"utf16.csv":    {"\xff\xfei\x00d\x00\n\x001\x00", "not UTF-8"},
-		"ragged.csv":   {"a,b\n1,2\n3,4,5\n6,7,8\n9,10,11\n", "line 3 has 3 fields where the header has 2"},
-		"short.csv":    {"a,b,c\n1,2,3\n4,5\n", "line 3 has 2 fields"},
-		"empty.csv":    {"", "it is empty"},
-		"book.xlsx":    {"PK\x03\x04", "save each sheet as CSV"},
-		"disguise.csv": {"PK\x03\x04", "save each sheet as CSV"},
-		"cut.json":     {`[{"a":1},{"a":`, "cut.json cannot be read"},
-		"not.parquet":  {"plain text, not Parquet", "not.parquet cannot be read"},
+		"mixed_ends.csv": {"a,b\r\n\"x\ny\",2\r\n3,\"z\"\n4,5\n", "mixes CRLF and LF line ends, from line 3"},
+		"spaces.csv":     {"a,b\n1,2\n  \n3,4\n", "line 3 holds only spaces"},
+		"twice.jsonl":    {`{"pin":1}` + "\n" + `{"pin":3,"pin":4}`, "read: line 2 has the same key twice"},
+		"comma.json":     {`[{"a":1 "b":2}]`, "read: its JSON is malformed at byte"},
+		"latin1.csv":     {"id,name\n1,Caf\xe9\n", "not UTF-8"},
+		"utf16.csv":      {"\xff\xfei\x00d\x00\n\x001\x00", "not UTF-8"},
+		"ragged.csv":     {"a,b\n1,2\n3,4,5\n6,7,8\n9,10,11\n", "line 3 has 3 fields where the header has 2"},
+		"short.csv":      {"a,b,c\n1,2,3\n4,5\n", "line 3 has 2 fields"},
+		"empty.csv":      {"", "it is empty"},
+		"book.xlsx":      {"PK\x03\x04", "save each sheet as CSV"},
+		"disguise.csv":   {"PK\x03\x04", "save each sheet as CSV"},
+		"cut.json":       {`[{"a":1},{"a":`, "cut.json cannot be read"},
+		"not.parquet":    {"plain text, not Parquet", "not.parquet cannot be read"},
 	}
 	files := map[string]string{}
 	for name, c := range cases {
@@ -68,6 +78,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestTextFarDownANumericColumn(t *testing.T) {
 	agent, _ := serveFolder(t, map[string]string{"long.csv": "n,m\n" + strings.Repeat("1,2\n", 100_000) + "n/a,2\n"})
 	agent.WantRows("SELECT count(*), max(n), sum(m) FROM long", `[[100001,"n/a",200002]]`)
+}
+
+func TestRoundedFractionsInJSONAreOwnedUpTo(t *testing.T) {
+	agent, _ := serveFolder(t, map[string]string{
+		"long.json":  `[{"a":{"x":1.00000000000000000001}}]`,
+		"exact.json": `[{"x":0.30000000000000004,"id":1234567890123456789,"s":"1.00000000000000000001"}]`,
+	})
+	WantText(t, agent.Call("describe_table", Args{"table_name": "long"}).Text, "are rounded")
+	if reply := agent.Call("describe_table", Args{"table_name": "exact"}); reply.Failed || strings.Contains(reply.Text, "rounded") {
+		t.Error(reply.Text)
+	}
 }
 
 func TestTableNames(t *testing.T) {
