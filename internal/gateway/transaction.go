@@ -26,6 +26,8 @@ type transaction struct {
 	// schemaChanged is true while the catalog has not been read since.
 	schemaChanged bool
 	lastGrant     *policy.Grant
+	// written names the tables that have been changed, on any of which a deferred constraint may fail.
+	written []engine.Name
 
 	affected    []int64
 	reach       policy.Reach
@@ -42,6 +44,13 @@ type admitted struct {
 	index int
 	grant *policy.Grant
 	text  sqltext.Rewrite
+	// measured is true when only the growth of its table tells how many rows it overwrote.
+	measured bool
+}
+
+// joins reports whether next can be sent, and counted, together with a.
+func (a admitted) joins(next admitted) bool {
+	return a.measured == next.measured && (!a.measured || slices.Equal(a.grant.Targets, next.grant.Targets))
 }
 
 func (t *transaction) runScript(ctx context.Context) error {
@@ -52,7 +61,7 @@ func (t *transaction) runScript(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := t.flush(ctx, true); err != nil {
+	if err := t.finish(ctx); err != nil {
 		return err
 	}
 	if t.returned.dropped {
@@ -67,6 +76,20 @@ func (t *transaction) runScript(ctx context.Context) error {
 		}
 	}
 	return t.describeSubject(ctx)
+}
+
+// finish sends what is left, and has the deferred constraints checked.
+func (t *transaction) finish(ctx context.Context) error {
+	// With no COMMIT to check them, an engine may need to know the tables as they now stand.
+	if t.Dry {
+		if err := t.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+	if t.lastGrant != nil && len(t.statements) > 1 {
+		t.lastGrant = t.GrantOver(t.written)
+	}
+	return t.flush(ctx, true)
 }
 
 // next admits a statement. Most then wait to be sent with their neighbours.
@@ -86,18 +109,25 @@ func (t *transaction) next(ctx context.Context, index int) error {
 		return engine.ErrStale
 	}
 	text := sqltext.Apply(t.sql, statement.Span, slices.Concat(grant.Edits, statement.Edits))
-	next := admitted{engine.Write{SQL: text.SQL, Params: t.params[index], Facts: statement}, index, grant, text}
+	replaces := policy.Replaces(statement, grant.Targets...)
+	// Growth cannot tell a MERGE's deletes from its inserts, so an engine that has MERGE tallies it.
+	measured := replaces && !t.info.TalliesOverwrites && statement.Verb != "MERGE"
+	next := admitted{engine.Write{SQL: text.SQL, Params: t.params[index], Facts: statement}, index, grant, text, measured}
 	t.lastGrant = grant
+	for _, table := range grant.Targets {
+		if name := table.QualifiedName(); !slices.Contains(t.written, name) {
+			t.written = append(t.written, name)
+		}
+	}
 	t.reach.Unbounded = t.reach.Unbounded || statement.Unbounded
-
-	replaces := statement.Effect == engine.ChangesRows &&
-		(statement.MayReplace || slices.ContainsFunc(grant.Targets, func(table *engine.Table) bool { return table.Replaces }))
 	t.reach.Overwrites = t.reach.Overwrites || replaces || statement.Effect == engine.ChangesSchema || statement.Does(engine.Update, engine.Delete)
-	switch {
-	case statement.Effect == engine.ChangesSchema:
+	if statement.Effect == engine.ChangesSchema {
 		return t.changeSchema(ctx, next)
-	case replaces && !t.info.TalliesOverwrites:
-		return t.replaceRows(ctx, next)
+	}
+	if len(t.pending) > 0 && !t.pending[0].joins(next) {
+		if err := t.flush(ctx, false); err != nil {
+			return err
+		}
 	}
 	t.pending = append(t.pending, next)
 	return nil
@@ -118,7 +148,7 @@ func (t *transaction) catchUp(ctx context.Context) error {
 
 // changeSchema counts the rows that the statement erases before they are gone.
 func (t *transaction) changeSchema(ctx context.Context, next admitted) error {
-	if _, err := t.flush(ctx, false); err != nil {
+	if err := t.flush(ctx, false); err != nil {
 		return err
 	}
 	if next.Facts.Erases {
@@ -134,27 +164,7 @@ func (t *transaction) changeSchema(ctx context.Context, next admitted) error {
 		}
 	}
 	t.pending, t.schemaChanged = append(t.pending, next), true
-	_, err := t.flush(ctx, false)
-	return err
-}
-
-// replaceRows works out what an upsert or a REPLACE overwrote: the rows it affected, less those by which the table grew.
-func (t *transaction) replaceRows(ctx context.Context, next admitted) error {
-	if _, err := t.flush(ctx, false); err != nil {
-		return err
-	}
-	before, err := t.countRows(ctx, next.grant)
-	if err != nil {
-		return err
-	}
-	t.pending = append(t.pending, next)
-	counted, err := t.flush(ctx, false)
-	if err != nil {
-		return err
-	}
-	after, err := t.countRows(ctx, next.grant)
-	t.reach.Existing += max(t.affected[next.index]-(after-before), 0) - counted
-	return err
+	return t.flush(ctx, false)
 }
 
 func (t *transaction) countRows(ctx context.Context, grant *policy.Grant) (total int64, err error) {
@@ -169,10 +179,14 @@ func (t *transaction) countRows(ctx context.Context, grant *policy.Grant) (total
 	return total, nil
 }
 
-// flush sends the pending statements, and returns how many of their own rows it took for existing ones.
-func (t *transaction) flush(ctx context.Context, last bool) (direct int64, err error) {
+// flush sends the pending statements, and adds what they did to the counts.
+func (t *transaction) flush(ctx context.Context, last bool) error {
 	if len(t.pending) == 0 && (!last || t.lastGrant == nil || t.irreversible) {
-		return 0, nil
+		return nil
+	}
+	before, err := t.measure(ctx)
+	if err != nil {
+		return err
 	}
 	batch := engine.Batch{Last: last, Dry: t.Dry, Basis: engine.Basis{Catalog: t.Catalog}}
 	for _, next := range t.pending {
@@ -182,30 +196,52 @@ func (t *transaction) flush(ctx context.Context, last bool) (direct int64, err e
 	}
 	tally, err := t.writer.Exec(ctx, batch, &t.returned)
 	if err != nil {
-		return 0, t.blame(err, len(tally.Affected))
+		return t.blame(err, len(tally.Affected))
 	}
-	var own int64
-	for i, next := range t.pending {
-		if next.Facts.Effect == engine.ChangesSchema {
-			continue
-		}
-		t.affected[next.index] = tally.Affected[i]
-		t.reach.Affected += tally.Affected[i]
-		if next.Facts.MayReplace || next.Facts.Does(engine.Update, engine.Delete) {
-			own += tally.Affected[i]
-		}
-		if !next.Facts.MayReplace && next.Facts.Does(engine.Update, engine.Delete) {
-			direct += tally.Affected[i]
-		}
+	after, err := t.measure(ctx)
+	if err != nil {
+		return err
 	}
-	existing := max(direct+tally.Indirect, tally.Overwritten)
-	t.reach.Existing += existing
-	t.alsoChanged += max(tally.Indirect, existing-own)
+	t.count(tally, after-before)
 	if tally.UsedSequence && t.Dry && !slices.Contains(t.notes, sequenceNote) {
 		t.notes = append(t.notes, sequenceNote)
 	}
 	t.pending = t.pending[:0]
-	return direct, nil
+	return nil
+}
+
+// measure counts the rows of the pending statements' table, if their reach depends on its growth.
+func (t *transaction) measure(ctx context.Context) (int64, error) {
+	if len(t.pending) == 0 || !t.pending[0].measured {
+		return 0, nil
+	}
+	return t.countRows(ctx, t.pending[0].grant)
+}
+
+// count works out how many existing rows the pending statements reached.
+func (t *transaction) count(tally engine.Tally, growth int64) {
+	// Of the statements' own rows, certain were there before, and possible may have been.
+	var certain, possible int64
+	for i, next := range t.pending {
+		if next.Facts.Effect == engine.ChangesSchema {
+			continue
+		}
+		rows := tally.Affected[i]
+		t.affected[next.index] = rows
+		t.reach.Affected += rows
+		// The first operation is the statement's own. Those of its WITH are in no count but the tally.
+		if next.measured || next.Facts.MayReplace {
+			possible += rows
+		} else if next.Facts.Operations[0] != engine.Insert {
+			certain, possible = certain+rows, possible+rows
+		}
+	}
+	if len(t.pending) > 0 && t.pending[0].measured {
+		certain = max(possible-growth, 0)
+	}
+	existing := max(certain+tally.Indirect, tally.Overwritten)
+	t.reach.Existing += existing
+	t.alsoChanged += max(tally.Indirect, existing-possible)
 }
 
 const sequenceNote = "The dry run used up sequence values, which a rollback does not give back."
@@ -223,7 +259,7 @@ func (t *transaction) blame(err error, failed int) error {
 	if failed < len(t.pending) {
 		culprit := t.pending[failed]
 		grant, failure.Position = culprit.grant, culprit.text.OriginalPosition(failure.Position)
-		if failure.In(culprit.index, len(t.statements)); failure.Position == 0 && len(t.statements) > 1 {
+		if failure = failure.In(culprit.index, len(t.statements)); failure.Position == 0 && len(t.statements) > 1 {
 			failure.Position = utf8.RuneCountInString(t.sql[:culprit.Facts.Start]) + 1
 		}
 	}

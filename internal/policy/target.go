@@ -3,9 +3,9 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 // Skips reports whether a statement is to be left out because what it would drop, if it exists, does not as far as the agent knows.
@@ -15,13 +15,36 @@ func (e *Exposure) Skips(statement *engine.Statement) bool {
 		!slices.ContainsFunc(statement.Indexes, func(name engine.Name) bool { return e.Visible(e.Catalog.Index(name)) })
 }
 
+// withoutAbsent does the same for some of the tables in a list. One that is there is named again in their place.
+func (e *Exposure) withoutAbsent(statement *engine.Statement) (*engine.Statement, []sqltext.Edit) {
+	present := slices.IndexFunc(statement.Tables, func(ref engine.TableRef) bool { return ref.Written && e.Visible(e.Catalog.Table(ref.Name)) })
+	if !statement.IfExists || present < 0 {
+		return statement, nil
+	}
+	var edits []sqltext.Edit
+	rest, standIn := *statement, " "+e.Quote(e.Catalog.Table(statement.Tables[present].Name))+" "
+	rest.Tables = slices.DeleteFunc(slices.Clone(rest.Tables), func(ref engine.TableRef) bool {
+		if !ref.Written || e.Visible(e.Catalog.Table(ref.Name)) {
+			return false
+		}
+		site, found := locate(ref)
+		if found {
+			edits = append(edits, sqltext.Edit{Span: site.Span, Text: standIn})
+		}
+		return found
+	})
+	return &rest, edits
+}
+
 // AdmitWrite is Admit for a statement that writes. alone is true if nothing else is in its call, which is not a dry run.
 // A schema change must be judged on a fresh catalog.
 func (r WriteRules) AdmitWrite(e *Exposure, sql string, statement *engine.Statement, alone bool) (*Grant, error) {
+	statement, edits := e.withoutAbsent(statement)
 	g, err := e.Admit(sql, statement)
 	if err != nil {
 		return nil, err
 	}
+	g.Edits = append(g.Edits, edits...)
 	// What points at a table is part of no basis.
 	if statement.Does(engine.Delete, engine.Update) {
 		g.relyOnNothingHidden()
@@ -69,10 +92,12 @@ func (r WriteRules) checkTarget(e *Exposure, statement *engine.Statement, table 
 		return engine.Errorf(engine.StatementRefused, "%s cannot be written: %s", e.Display(table), reason)
 	}
 	changesRows := statement.Effect == engine.ChangesRows
-	replaces := changesRows && table.Replaces
+	replaces := table.Replaces && Replaces(statement, table)
 	switch {
 	case table.Class != engine.User:
 		return refuse("it is a system table")
+	case table.Part && slices.ContainsFunc(table.Parents, func(parent *engine.Table) bool { return parent.Definition != nil }):
+		return refuse("it is the storage of a virtual table")
 	case !e.wholeThroughout(table):
 		return refuse("not all of it is exposed")
 	case replaces && (slices.Contains(r.restricted, engine.Delete) || slices.Contains(r.restricted, engine.Update)):
@@ -86,6 +111,12 @@ func (r WriteRules) checkTarget(e *Exposure, statement *engine.Statement, table 
 	return nil
 }
 
+// Replaces reports whether a row that the statement adds to its targets, or changes in them, can take the place of another.
+func Replaces(statement *engine.Statement, targets ...*engine.Table) bool {
+	return statement.MayReplace ||
+		statement.Does(engine.Insert, engine.Update) && slices.ContainsFunc(targets, func(table *engine.Table) bool { return table.Replaces })
+}
+
 // wholeThroughout looks behind a view, since a write goes through to its tables.
 func (e *Exposure) wholeThroughout(table *engine.Table) bool {
 	return e.Whole(table) && (table.Kind != engine.ViewKind || table.Definition == nil ||
@@ -94,7 +125,27 @@ func (e *Exposure) wholeThroughout(table *engine.Table) bool {
 
 // cascadesIntoHiding follows the foreign keys that act on a delete or on an update.
 func (e *Exposure) cascadesIntoHiding(table *engine.Table, op engine.Operation, columns []string) bool {
-	return e.hides && slices.ContainsFunc(e.Catalog.Cascades(table, op, columns), func(reached *engine.Table) bool { return !e.Whole(reached) })
+	if table.Kind == engine.ViewKind {
+		columns = nil // it may call them otherwise
+	}
+	return e.hides && slices.ContainsFunc(e.holders(table), func(holder *engine.Table) bool {
+		return slices.ContainsFunc(e.Catalog.Cascades(holder, op, columns), func(reached *engine.Table) bool { return !e.Whole(reached) })
+	})
+}
+
+// holders returns the tables whose rows a write to these can change: also those behind a view, and parents and children.
+func (e *Exposure) holders(tables ...*engine.Table) []*engine.Table {
+	found := slices.Clone(tables)
+	for i := 0; i < len(found); i++ {
+		table := found[i]
+		for _, other := range e.Catalog.Tables() {
+			behind := table.Kind == engine.ViewKind && table.Definition != nil && slices.Contains(table.Definition.Tables, other)
+			if (behind || slices.Contains(table.Parents, other) || slices.Contains(other.Parents, table)) && !slices.Contains(found, other) {
+				found = append(found, other)
+			}
+		}
+	}
+	return found
 }
 
 // newName returns the full name that a statement gives to a table. A renamed one stays in its schema.
@@ -123,7 +174,7 @@ func (e *Exposure) checkNewNames(statement *engine.Statement, targets []*engine.
 	name := e.newName(statement, targets)
 	if statement.Creates.Name == "" {
 		name = targets[0].QualifiedName()
-	} else if taken := e.Catalog.Table(name); !e.wouldShow(name) || taken != nil && (!e.Visible(taken) || taken.Class != engine.User) {
+	} else if !e.wouldShow(name) || e.reserved(name) || e.reserved(statement.Creates) {
 		return engine.Errorf(engine.StatementRefused, "a table called %s would not be exposed", statement.Creates).
 			WithHint("Choose another name, or the owner can change --allow and --deny.")
 	}
@@ -136,31 +187,15 @@ func (e *Exposure) checkNewNames(statement *engine.Statement, targets []*engine.
 	return nil
 }
 
+// reserved reports whether a name leads to a table that is not the agent's. A definition that mentions its own name could mean that one.
+func (e *Exposure) reserved(name engine.Name) bool {
+	taken := e.Catalog.Table(name)
+	return taken != nil && (!e.Visible(taken) || taken.Class != engine.User)
+}
+
 func (e *Exposure) wouldShow(name engine.Name) bool {
 	matches := func(p Pattern) bool { return p.matches(name.Schema, name.Name) }
 	inDefault := e.Catalog.Fold(name.Schema) == e.Catalog.Fold(e.Catalog.DefaultSchema)
 	allowed := e.allowsAll || slices.ContainsFunc(e.rules.allow, func(p Pattern) bool { return matches(p) && (!p.bare() || inDefault) })
 	return allowed && !slices.ContainsFunc(e.rules.deny, matches)
-}
-
-// MendViolation keeps hidden names out of a write's error, and names the keys where the database has not.
-func (g *Grant) MendViolation(err *engine.Error) {
-	e := g.exposure
-	if !e.MayShow(err.Message+" "+err.Hint, g.Targets...) {
-		err.Message, err.Hint = "the change is at odds with something that is not exposed", ""
-	}
-	if !err.UnnamedKey || len(g.Targets) == 0 {
-		return
-	}
-	var keys []string
-	for _, table := range e.listed {
-		for _, key := range e.ForeignKeys(table) {
-			if table == g.Targets[0] || key.Target == g.Targets[0] {
-				keys = append(keys, e.Display(table)+" ("+strings.Join(key.Columns, ", ")+") -> "+e.Display(key.Target))
-			}
-		}
-	}
-	if keys != nil {
-		err.Hint = "The foreign key is " + strings.Join(keys, " or ") + "."
-	}
 }

@@ -20,8 +20,10 @@ func (w *walker) change(ctx context.Context, start int) error {
 	w.Effect, w.Verb = engine.Reads, strings.ToUpper(first.Text)
 	switch w.Verb {
 	case "INSERT", "UPDATE", "DELETE":
+		defer w.reachWhole()
 		return w.changeRows(ctx, start)
 	case "MERGE":
+		defer w.reachWhole()
 		return w.merge(ctx, start, first, r)
 	case "CREATE", "ALTER", "DROP", "COMMENT", "TRUNCATE":
 		return w.schemaChange(ctx, r)
@@ -35,6 +37,13 @@ func (w *walker) change(ctx context.Context, start int) error {
 		}
 	}
 	return nil
+}
+
+// reachWhole allows for the columns that a write takes without a star or a name, as a MERGE's bare INSERT does.
+func (w *walker) reachWhole() {
+	for i := range w.Tables {
+		w.Tables[i].Whole = true
+	}
 }
 
 // changeRows gets a tree by putting the statement in a WITH.

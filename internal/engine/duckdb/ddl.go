@@ -134,7 +134,7 @@ func (w *walker) definition(tokens []sqltext.Token) {
 				w.Tables = append(w.Tables, engine.TableRef{Name: name, Start: w.base + token.Start, Attached: true})
 			}
 		case slices.ContainsFunc([]string{"cascade", "select", "table", "pivot", "unpivot", "describe", "summarize", "show", ";"}, token.Is),
-			token.Is("from") && i > 0 && tokens[i-1].Is("("):
+			i > 0 && tokens[i-1].Is("(") && (token.Is("from") || token.Is("with") || token.Is("values") && rest.peek().Is("(")):
 			w.Refuse(strings.ToUpper(token.Text) + " inside " + w.Verb)
 		case token.Kind != sqltext.Symbol && rest.peek().Is("("):
 			w.Calls = append(w.Calls, engine.Call{Name: engine.Name{Name: token.Name()}, AnySchema: true})

@@ -48,11 +48,17 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 	err = w.interruptible(ctx, func() error {
 		for _, statement := range batch.Statements {
 			w.schemaChanged = w.schemaChanged || statement.Facts.Effect == engine.ChangesSchema
-			affected, err := w.write(statement, sink)
+			sql, actions := withActions(statement, batch.Basis.Catalog, sink)
+			statement.SQL = sql
+			affected, err := w.write(statement, actions)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
 			tally.Affected = append(tally.Affected, affected)
+			// Of an upsert, only the table's growth tells.
+			if facts := statement.Facts; facts.Does(engine.Update, engine.Delete) && facts.Verb != "INSERT" {
+				tally.Overwritten += affected - actions.inserted
+			}
 		}
 		return nil
 	})

@@ -55,43 +55,46 @@ func (w writer) inOrder(ctx context.Context, thenClose bool, statements ...stmt)
 }
 
 func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (tally engine.Tally, err error) {
-	const preamble = 2
-	statements := []stmt{{SQL: counterSQL}, {SQL: sqlitedialect.ChangesQuery}}
-	for _, statement := range batch.Statements {
-		statements = append(statements, stmt{statement.SQL, encodeValues(statement.Params)})
+	statements, changes := []stmt{{SQL: counterSQL}}, stmt{SQL: sqlitedialect.ChangesQuery}
+	// A statement that ripples goes between two counts of all changes.
+	places, ripples := make([]int, len(batch.Statements)), make([]bool, len(batch.Statements))
+	for i, statement := range batch.Statements {
+		own := stmt{statement.SQL, encodeValues(statement.Params)}
+		if ripples[i] = sqlitedialect.Ripples(batch.Basis.Catalog, statement.Facts); ripples[i] {
+			places[i], statements = len(statements)+1, append(statements, changes, own, changes)
+		} else {
+			places[i], statements = len(statements), append(statements, own)
+		}
 	}
-	statements = append(statements, stmt{SQL: sqlitedialect.ChangesQuery})
+	end := len(statements)
 	if batch.Last && batch.Dry {
 		for _, table := range sqlitedialect.DeferringTables(batch.Basis.Catalog) {
 			statements = append(statements, stmt{SQL: "PRAGMA foreign_key_check(" + sqlitedialect.Syntax.Quote(table.Name) + ")"})
 		}
 	}
 	results, err := w.inOrder(ctx, false, statements...)
-	if len(results) < preamble {
-		return tally, err
-	}
-	if len(batch.Statements) > 0 && results[0].scalar() != batch.Basis.Catalog.Version {
+	if len(results) > 0 && len(batch.Statements) > 0 && results[0].scalar() != batch.Basis.Catalog.Version {
 		return tally, engine.ErrStale
 	}
-	end := preamble + len(batch.Statements)
-	for _, result := range results[preamble:min(end, len(results))] {
-		affected := result.Affected
-		if len(result.Columns) > 0 {
-			// Servers differ on the count of a statement that returns rows.
-			affected, err = int64(len(result.Rows)), cmp.Or(err, result.feed(sink))
+	for i, at := range places {
+		if at >= len(results) {
+			break
 		}
-		tally.Affected = append(tally.Affected, affected)
+		affected := results[at].Affected
+		if len(results[at].Columns) > 0 {
+			// Servers differ on the count of a statement that returns rows.
+			affected, err = int64(len(results[at].Rows)), cmp.Or(err, results[at].feed(sink))
+		}
+		if tally.Affected = append(tally.Affected, affected); ripples[i] && err == nil {
+			before, _ := strconv.ParseInt(results[at-1].scalar(), 10, 64)
+			after, _ := strconv.ParseInt(results[at+1].scalar(), 10, 64)
+			tally.Indirect += max(after-before-affected, 0)
+		}
 	}
-	if err != nil {
-		return tally, err
-	}
-	before, _ := strconv.ParseInt(results[1].scalar(), 10, 64)
-	after, _ := strconv.ParseInt(results[end].scalar(), 10, 64)
-	tally.Indirect = sqlitedialect.Indirect(batch, tally.Affected, after-before)
-	if slices.ContainsFunc(results[end+1:], func(check *stmtResult) bool { return len(check.Rows) > 0 }) {
+	if err == nil && slices.ContainsFunc(results[end:], func(check *stmtResult) bool { return len(check.Rows) > 0 }) {
 		return tally, sqlitedialect.DeferredViolation()
 	}
-	return tally, nil
+	return tally, err
 }
 
 // Commit rolls back in the same request, since a COMMIT that fails leaves the transaction open.

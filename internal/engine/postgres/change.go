@@ -2,11 +2,14 @@ package postgres
 
 import (
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 // change gathers the facts of a statement that is not a read, at the top or in a WITH.
@@ -41,11 +44,12 @@ type rowChange interface {
 }
 
 func (w *walker) changeRows(verb string, statement rowChange, operations ...engine.Operation) {
-	if w.Record(operations...); w.Effect != engine.Unaccounted {
-		w.Verb = verb
-	}
+	w.Record(operations...)
 	if with := statement.GetWithClause(); with != nil {
 		defer w.with(with)()
+	}
+	if w.Effect != engine.Unaccounted {
+		w.Verb = verb
 	}
 	// RETURNING * reaches the columns of every table in FROM and USING.
 	defer w.setWhole(true)()
@@ -78,6 +82,24 @@ func (w *walker) merge(merge *ast.MergeStmt) {
 	}
 	w.changeRows("MERGE", merge)
 }
+
+// sequence notes the one that a write draws from, which may count a hidden table's rows. Unless its name is plain to see, it may be any.
+func (w *walker) sequence(argument *ast.A_Const) {
+	parts := plainName.FindStringSubmatch(argument.GetSval().GetSval())
+	if parts == nil {
+		w.mentionType(engine.Name{Name: "regclass"}, true)
+		return
+	}
+	spelled := func(part string) string {
+		if strings.HasPrefix(part, `"`) {
+			return strings.Trim(part, `"`)
+		}
+		return engine.LowerASCII(part)
+	}
+	w.Tables = append(w.Tables, engine.TableRef{Name: engine.Name{Schema: spelled(parts[1]), Name: spelled(parts[2])}, Start: int(argument.Location), Attached: true})
+}
+
+var plainName = regexp.MustCompile(`^(?:(\w+|"[^"]+")\.)?([A-Za-z_]\w*|"[^"]+")$`)
 
 // schemaChange takes only what it lists. In a definition, every table outside a query is attached.
 func (w *walker) schemaChange(statement any) {
@@ -220,15 +242,31 @@ func (w *walker) drop(s *ast.DropStmt) {
 	}
 	w.IfExists = s.MissingOk
 	w.Record(op)
-	for _, object := range s.Objects {
+	for i, object := range s.Objects {
 		if name := qualifiedName(object.GetList().Items); op == engine.DropIndex {
 			w.Indexes = append(w.Indexes, name)
 		} else {
 			w.writes(name)
+			w.Tables[i].Site = func() (engine.Site, bool) { return w.listedName(i), true }
 		}
 	}
 	w.refuseCascade(s.Behavior)
 	w.refuseIf(s.Concurrent, "CONCURRENTLY, which no transaction can hold,")
+}
+
+// listedName finds one of the names after IF EXISTS, to which the tree gives no place.
+func (w *walker) listedName(index int) engine.Site {
+	tokens := slices.Collect(Syntax.Tokens(w.sql[:w.End], w.Start))
+	tokens = tokens[slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("exists") })+1:]
+	isComma := func(t sqltext.Token) bool { return t.Is(",") }
+	for range index {
+		tokens = tokens[slices.IndexFunc(tokens, isComma)+1:]
+	}
+	// The last takes in any RESTRICT, which is the default.
+	if end := slices.IndexFunc(tokens, isComma); end >= 0 {
+		tokens = tokens[:end]
+	}
+	return engine.Site{Span: sqltext.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End}}
 }
 
 func (w *walker) comment(s *ast.CommentStmt) {

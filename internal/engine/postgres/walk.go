@@ -208,7 +208,6 @@ func (w *walker) with(with *ast.WithClause) (leave func()) {
 		if cte := node.GetCommonTableExpr(); cte.Ctequery.GetSelectStmt() != nil {
 			w.visit(cte)
 		} else {
-			w.MayReplace = true // its rows are in no count but the tally
 			w.change(cte.Ctequery)
 		}
 		if !with.Recursive {
@@ -297,6 +296,8 @@ func (w *walker) function(call *ast.FuncCall) {
 		if setting := call.Args[0].GetAConst().GetSval(); setting != nil && !secretSetting.MatchString(setting.Sval) {
 			return
 		}
+	case builtin && name.Name == "nextval" && len(call.Args) == 1 && len(w.Operations) > 0:
+		w.sequence(call.Args[0].GetAConst())
 	case builtin && name.Name == "pg_typeof":
 		// A value of its type turns any number beside it into the name of a type, and so of a table.
 		start := int(call.Location)

@@ -79,13 +79,27 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 	if err := w.failure(ctx, w.send(ctx, steps...)); err != nil {
 		return tally, err
 	}
-	for i, statement := range batch.Statements {
-		// With no statistics, every row of an upsert has to be taken for an old one.
-		if !counting && (statement.Facts.MayReplace || statement.Facts.Does(engine.Update, engine.Delete)) {
-			tally.Overwritten += tally.Affected[i]
-		}
+	if !counting {
+		return tally, estimate(batch, &tally)
 	}
 	return tally, nil
+}
+
+// estimate does without statistics. Every row of an upsert has to be taken for an old one.
+func estimate(batch engine.Batch, tally *engine.Tally) error {
+	for i, statement := range batch.Statements {
+		if !statement.Facts.Does(engine.Update, engine.Delete) {
+			continue
+		}
+		written := slices.DeleteFunc(slices.Clone(statement.Facts.Tables), func(ref engine.TableRef) bool { return !ref.Written })
+		if len(written) > 1 {
+			tally.Affected = tally.Affected[:i]
+			return engine.Errorf(engine.StatementRefused, "the rows that a WITH changes cannot be counted while track_counts is off").
+				WithHint("Send each change as a statement of its own.")
+		}
+		tally.Overwritten += tally.Affected[i]
+	}
+	return nil
 }
 
 func (w writer) Commit(ctx context.Context) error {

@@ -39,14 +39,16 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 		return tally, engine.ErrStale
 	}
 	err = w.interruptible(ctx, func() error {
-		before := w.totalChanges()
 		for _, statement := range batch.Statements {
+			before := w.totalChanges()
 			if err := cmp.Or(ctx.Err(), w.write(statement, sink)); err != nil {
 				return err
 			}
 			tally.Affected = append(tally.Affected, w.changes())
+			if more := w.totalChanges() - before - w.changes(); more > 0 && sqlitedialect.Ripples(batch.Basis.Catalog, statement.Facts) {
+				tally.Indirect += more
+			}
 		}
-		tally.Indirect = sqlitedialect.Indirect(batch, tally.Affected, w.totalChanges()-before)
 		if batch.Last && w.hasBrokenKeys() {
 			return sqlitedialect.DeferredViolation()
 		}

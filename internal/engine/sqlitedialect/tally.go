@@ -24,16 +24,10 @@ func DeferringTables(catalog *engine.Catalog) []*engine.Table {
 	return catalog.Private.(*facts).deferring
 }
 
-// Indirect returns how many existing rows a batch changed beyond its own, given how far it moved ChangesQuery.
-// That count takes in the rows that triggers insert, so it is believed only where something could have done more than insert.
-func Indirect(batch engine.Batch, affected []int64, changes int64) int64 {
-	for _, own := range affected {
-		changes -= own
-	}
-	if changes > 0 && slices.ContainsFunc(batch.Statements, func(w engine.Write) bool { return ripples(batch.Basis.Catalog, w.Facts, nil) }) {
-		return changes
-	}
-	return 0
+// Ripples reports whether a statement can change existing rows beyond its own. Only then is it to be believed
+// how far the statement moves ChangesQuery, which takes in the rows that triggers insert.
+func Ripples(catalog *engine.Catalog, statement *engine.Statement) bool {
+	return ripples(catalog, statement, nil)
 }
 
 func ripples(catalog *engine.Catalog, statement *engine.Statement, seen []*engine.Table) bool {
