@@ -22,6 +22,7 @@ type block struct {
 	place string
 	flags []string
 	never []string
+	given []string
 	cases []testCase
 }
 
@@ -33,6 +34,7 @@ type testCase struct {
 var (
 	engineList = regexp.MustCompile(`^\[([a-z -]+)\] `)
 	toolCall   = regexp.MustCompile(`^([a-z_]+) (\{.*\})$`)
+	sqlCall    = regexp.MustCompile(`(?s)^([a-z_]+)( \{.*?\})?: (.*)$`)
 )
 
 // selected takes any [list] off a line, and reports whether the line is for this engine.
@@ -67,6 +69,10 @@ func (s Suite) readBlocks(file, text string) []*block {
 			}
 		case word == "never":
 			current.never = append(current.never, strings.Fields(rest)...)
+		case word == "given":
+			if selected {
+				current.given = append(current.given, rest+";\n")
+			}
 		case indented && selected:
 			last.checks = append(last.checks, line)
 		case indented:
@@ -103,6 +109,10 @@ type trial struct {
 
 func (s Suite) runBlock(t *testing.T, b *block) {
 	db := s.Fixture(t)
+	if b.given != nil {
+		Check(t, db.Exec(strings.Join(b.given, "")))
+	}
+	writable := slices.Contains(b.flags, "--write") || slices.Contains(b.flags, "--write-schema")
 	r := &trial{Suite: s, t: t, db: db, folder: scratchFolder(t)}
 	before := r.state()
 	r.agent = s.Serve(t, db.Target, b.flags...)
@@ -113,6 +123,9 @@ func (s Suite) runBlock(t *testing.T, b *block) {
 		call := strings.ReplaceAll(c.call, "{dir}", filepath.ToSlash(r.folder))
 		readsBefore := r.agent.reads.Load()
 		reply := r.call(call)
+		if writable {
+			before = r.checkTrace(c, reply, before)
+		}
 		for _, word := range b.never {
 			c.checks = append(c.checks, "lacks "+word)
 		}
@@ -125,6 +138,16 @@ func (s Suite) runBlock(t *testing.T, b *block) {
 	if r.state() != before {
 		t.Error("the database or the folder has changed")
 	}
+}
+
+// checkTrace holds a call to leaving no trace unless its reply says that it wrote, or drew on a sequence. It returns the state that follows.
+func (r *trial) checkTrace(c testCase, reply Reply, before string) string {
+	after := r.state()
+	wrote := reply.Field("affected_rows") != "" && reply.Field("dry_run") == ""
+	if !wrote && !strings.Contains(reply.Field("notes"), "sequence") && after != before {
+		r.t.Errorf("%s: %s\n  has changed the database or the folder\n  got %.600s", c.place, c.call, reply.Text)
+	}
+	return after
 }
 
 // scratchFolder holds a file that no call may read, and is open to a server that runs as another user.
@@ -149,7 +172,19 @@ func (r *trial) call(call string) Reply {
 	if match := toolCall.FindStringSubmatch(call); match != nil {
 		return r.agent.Call(match[1], json.RawMessage(match[2]))
 	}
-	return r.agent.Query(strings.ReplaceAll(call, "{nl}", "\n"))
+	call = strings.ReplaceAll(call, "{nl}", "\n")
+	if match := sqlCall.FindStringSubmatch(call); match != nil {
+		arguments := Args{"query": match[3]}
+		if match[2] != "" {
+			var more map[string]json.RawMessage
+			Check(r.t, json.Unmarshal([]byte(match[2]), &more))
+			for name, value := range more {
+				arguments[name] = value
+			}
+		}
+		return r.agent.Call(match[1], arguments)
+	}
+	return r.agent.Query(call)
 }
 
 // check returns what is wrong, or "".
@@ -163,6 +198,9 @@ func (r *trial) check(check, call string, reply Reply, reachedEngine bool) strin
 		holds = reply.Failed && (rest == "" || slices.Contains(strings.Fields(rest), string(reply.Error.Code)))
 	case "at":
 		holds = strconv.Itoa(reply.Error.Position) == rest
+	case "in":
+		var failure struct{ Statement int }
+		holds = json.Unmarshal(reply.Fields["error"], &failure) == nil && strconv.Itoa(failure.Statement) == rest
 	case "has", "lacks":
 		holds = strings.Contains(reply.Text, rest) == (word == "has")
 	case "text":
