@@ -39,13 +39,18 @@ func NewID() string { return rand.Text()[:16] }
 // A Log writes records. It is safe for concurrent use if its writer is.
 type Log struct {
 	out io.Writer
+	// Observer, if set before the first record, is shown each one.
+	Observer func(*Record)
 }
 
 // New returns a log that gives out one Write for each record.
-func New(out io.Writer) *Log { return &Log{out} }
+func New(out io.Writer) *Log { return &Log{out: out} }
 
 // Write appends a record.
 func (l *Log) Write(record *Record) error {
+	if l.Observer != nil {
+		l.Observer(record)
+	}
 	line, err := json.Append(make([]byte, 0, 256+len(record.SQL)), record, 0)
 	if err == nil {
 		_, err = l.out.Write(append(line, '\n'))

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -29,7 +28,7 @@ type commandLine struct {
 	config.Flags
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
-	Serve serveCommand `cmd:"" default:"withargs" help:"Serve a database over MCP on stdio. This is the default."`
+	Serve serveCommand `cmd:"" default:"withargs" help:"Serve databases over MCP. This is the default."`
 	Demo  demoCommand  `cmd:"" help:"Tour the bundled shop database through an MCP client."`
 }
 
@@ -37,6 +36,11 @@ type commandLine struct {
 type program struct {
 	config.Config
 	drivers []engine.Driver
+	// chosen remembers each DATABASE's driver. To tell again, a driver would open and close
+	// the file, and with that the process would lose every lock that it holds on it.
+	chosen map[string]int
+	// load reads the settings anew.
+	load func() (config.Config, error)
 }
 
 // A usageError is the user's to mend by changing the command line.
@@ -44,7 +48,7 @@ type usageError struct{ error }
 
 // Run carries out a command line and returns the exit status. A DATABASE goes to the first driver that accepts it.
 func Run(args []string, drivers ...engine.Driver) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	err := run(ctx, args, drivers)
 	if err == nil {
@@ -74,8 +78,9 @@ func run(ctx context.Context, args []string, drivers []engine.Driver) error {
 	if err != nil {
 		return usageError{err}
 	}
-	p := &program{drivers: drivers}
-	if p.Config, err = line.Config(); err != nil {
+	given := config.GivenIn(command)
+	p := &program{drivers: drivers, chosen: map[string]int{}, load: func() (config.Config, error) { return config.Load(line.Flags, given) }}
+	if p.Config, err = p.load(); err != nil {
 		return usageError{err}
 	}
 	return command.Run(p)
@@ -96,24 +101,4 @@ func version() string {
 		return info.Main.Version
 	}
 	return "dev"
-}
-
-// open returns the one database that the DATABASE arguments form. No error quotes an argument, which may hold a password.
-func (p *program) open(targets ...string) (engine.Engine, error) {
-	chosen := -1
-	for i, target := range targets {
-		at := slices.IndexFunc(p.drivers, func(driver engine.Driver) bool { return driver.Accepts(target) })
-		if at < 0 {
-			return nil, usageError{errors.New("DATABASE is neither a file's path nor a kind of URL that sqlward knows; see sqlward --help")}
-		}
-		if i > 0 && (at != chosen || !p.drivers[at].Gathers) {
-			return nil, usageError{errors.New("name one DATABASE; a path with spaces needs quotes")}
-		}
-		chosen = at
-	}
-	e, err := p.drivers[chosen].Open(targets, p.Engine)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return e, nil
 }

@@ -23,19 +23,19 @@ func (c *demoCommand) Run(ctx context.Context, p *program) error {
 	if c.Into != "" {
 		return p.installShop(ctx, c.Into)
 	}
-	p.LogLevel = max(p.LogLevel, slog.LevelWarn)
-	if !p.AuditChosen {
-		p.AuditLog = config.AuditOff
+	p.Logs.Level = max(p.Logs.Level, slog.LevelWarn)
+	if !p.Logs.AuditChosen {
+		p.Logs.Audit = config.AuditOff
 	}
-	return p.withShop(ctx, func(s *server.Server) error { return tour(ctx, s) })
+	return p.withShop(ctx, func(s *service) error { return tour(ctx, s.Server) })
 }
 
 func (p *program) installShop(ctx context.Context, target string) error {
-	e, err := p.open(target)
+	e, err := p.open(p.Default.Engine, target)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.Gateway.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, p.Default.Gateway.Timeout)
 	defer cancel()
 	created, err := demo.Install(ctx, e)
 	if err != nil {
@@ -50,21 +50,25 @@ func (p *program) installShop(ctx context.Context, target string) error {
 }
 
 // withShop serves a fresh shop from a temporary file.
-func (p *program) withShop(ctx context.Context, use func(*server.Server) error) error {
+func (p *program) withShop(ctx context.Context, use func(*service) error) error {
 	folder, err := os.MkdirTemp("", "sqlward-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	e, err := p.open(filepath.Join(folder, "shop.db"))
+	path := filepath.Join(folder, "shop.db")
+	e, err := p.open(p.Default.Engine, path)
 	if err != nil {
 		return err
 	}
 	if _, err := demo.Install(ctx, e); err != nil {
 		return err
 	}
-	p.Gateway.Notes = strings.TrimSpace(demo.Notes + " " + p.Gateway.Notes)
-	return p.withServer(e, use)
+	return p.withService(func(c config.Config) []config.Database {
+		shop := c.Default
+		shop.Targets, shop.Gateway.Notes = []string{path}, strings.TrimSpace(demo.Notes+" "+shop.Gateway.Notes)
+		return []config.Database{shop}
+	}, use)
 }
 
 // A stop is one call of the tour.

@@ -19,10 +19,10 @@ type logs struct {
 
 func (p *program) openLogs() (*logs, error) {
 	l := &logs{}
-	options := &slog.HandlerOptions{Level: p.LogLevel}
+	options := &slog.HandlerOptions{Level: p.Logs.Level}
 	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
-	if p.LogFile != "" {
-		file, err := l.openFile(p.LogFile)
+	if p.Logs.File != "" {
+		file, err := l.openFile(p.Logs.File)
 		if err != nil {
 			return nil, fmt.Errorf("--log-file: %w", err)
 		}
@@ -30,15 +30,15 @@ func (p *program) openLogs() (*logs, error) {
 	}
 	l.diagnostics = slog.New(handler)
 
-	switch p.AuditLog {
+	switch p.Logs.Audit {
 	case config.AuditOff:
 		l.audit = audit.New(io.Discard)
 	case config.AuditToStderr:
 		l.audit = audit.New(os.Stderr)
 	default:
-		file, err := l.openFile(p.AuditLog)
+		file, err := l.openFile(p.Logs.Audit)
 		l.audit = audit.New(file)
-		if err != nil && p.AuditChosen {
+		if err != nil && p.Logs.AuditChosen {
 			l.close()
 			return nil, fmt.Errorf("--audit-log: %w", err)
 		} else if err != nil {

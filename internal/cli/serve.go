@@ -3,16 +3,21 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
-	"sqlward/internal/engine"
-	"sqlward/internal/gateway"
-	"sqlward/internal/server"
+	"sqlward/internal/config"
 )
 
+// drainMargin lets the slowest call's reply be sent after its deadline.
+const drainMargin = 2 * time.Second
+
 type serveCommand struct {
-	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite file, or a postgres:// URL."`
+	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite or DuckDB file, data files, or a postgres:// or libsql:// URL."`
 	Demo     bool     `help:"Serve the bundled shop database."`
 }
 
@@ -20,37 +25,57 @@ func (c *serveCommand) Run(ctx context.Context, p *program) error {
 	tuneCollector()
 	// A client that goes away must not kill us before its queries have been stopped.
 	signal.Ignore(syscall.SIGPIPE)
-	serve := func(s *server.Server) error {
-		s.Overlap = useCoresOnDemand()
-		in, out := standardStreams()
-		return s.ServeStream(ctx, in, out)
-	}
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	serve := func(s *service) error { return s.serve(ctx, hangUps) }
 	switch {
 	case c.Demo && len(c.Database) > 0:
 		return usageError{errors.New("give --demo or a DATABASE, not both")}
 	case c.Demo:
 		return p.withShop(ctx, serve)
-	case len(c.Database) == 0:
-		return usageError{errors.New("name a DATABASE, or try: sqlward demo")}
 	}
-	e, err := p.open(c.Database...)
-	if err != nil {
-		return err
-	}
-	return p.withServer(e, serve)
+	return p.withService(func(settings config.Config) []config.Database { return p.group(settings.Default, c.Database) }, serve)
 }
 
-// withServer runs use with a server for the engine, and leaves nothing running afterwards.
-func (p *program) withServer(e engine.Engine, use func(*server.Server) error) error {
-	logs, err := p.openLogs()
+func (s *service) serve(ctx context.Context, hangUps <-chan os.Signal) error {
+	grace := s.longestCall() + drainMargin
+	ctx, stop := context.WithCancel(ctx)
+	var reloading sync.WaitGroup
+	defer reloading.Wait()
+	defer stop()
+	reloading.Go(func() {
+		s.reloadOn(ctx, hangUps)
+		stop()
+	})
+	if s.HTTP.Address == "" {
+		s.Overlap = useCoresOnDemand()
+		in, out := standardStreams()
+		return s.ServeStream(ctx, in, out)
+	}
+	web, err := s.Listen(s.HTTP, s.logs.diagnostics)
 	if err != nil {
 		return usageError{err}
 	}
-	defer logs.close()
-	g, err := gateway.New(e, p.Gateway, logs.audit, logs.diagnostics)
-	if err != nil {
-		return usageError{err}
+	s.logs.audit.Observer = web.Observe
+	if s.randomToken != "" {
+		// This is no log line, which could be kept in a file.
+		fmt.Fprintf(os.Stderr, "sqlward: no token was set, so this run's is %s\n", s.randomToken)
 	}
-	defer g.Close()
-	return use(server.New(g, version()))
+	s.logs.diagnostics.Info("listening", "url", web.URL())
+	return web.Serve(ctx, grace)
+}
+
+// reloadOn returns when it is time to stop. With no file to reload, a hang-up means that.
+func (s *service) reloadOn(ctx context.Context, hangUps <-chan os.Signal) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangUps:
+			if s.File == "" {
+				return
+			}
+			s.reload()
+		}
+	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"net/netip"
 	"regexp"
 	"strings"
 )
@@ -52,4 +53,10 @@ func percentEncode(text string) string {
 // Redact takes passwords and tokens out of a message that may quote the command line.
 func Redact(message string) string {
 	return keywordPassword.ReplaceAllString(urlPassword.ReplaceAllString(message, "${1}…@"), "${1}…")
+}
+
+// IsLoopback reports whether a host is this machine, so that what is sent to it crosses no network.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

@@ -63,7 +63,9 @@ type Info struct {
 	Dialect string
 	// Placeholders shows an agent how parameters are written.
 	Placeholders string
-	Syntax       sqltext.Syntax
+	// Habits tells an agent, in a few sentences, where the dialect would trip it up.
+	Habits string
+	Syntax sqltext.Syntax
 	// Shared is true of a server that commonly holds more than its owner means to show.
 	Shared bool
 	// SingleWriter is true when a second writer would only wait for the first, or conflict with it.

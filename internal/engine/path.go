@@ -11,6 +11,8 @@ import (
 
 var (
 	urlScheme    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:-]+:/`)
+	fileScheme   = regexp.MustCompile(`^(file|sqlite|duckdb):(//)?`)
+	keywords     = regexp.MustCompile(`^\s*\w+\s*=`)
 	windowsDrive = regexp.MustCompile(`^/[A-Za-z]:`)
 )
 
@@ -30,6 +32,19 @@ func FilePath(target string, schemes ...string) (string, bool) {
 	}
 	absolute, err := filepath.Abs(path)
 	return absolute, err == nil && path != ""
+}
+
+// FromFolder makes a DATABASE argument that is a relative path start at a folder, and leaves any other as it is.
+func FromFolder(folder, target string) string {
+	scheme := fileScheme.FindString(target)
+	path := target[len(scheme):]
+	if path == "" || path[0] == '~' || filepath.IsAbs(path) || scheme == "" && (urlScheme.MatchString(path) || keywords.MatchString(path)) {
+		return target
+	}
+	if scheme != "" {
+		return scheme + (&url.URL{Path: filepath.ToSlash(folder) + "/"}).EscapedPath() + path
+	}
+	return folder + string(filepath.Separator) + path
 }
 
 // uriPath drops a URI's options, which cannot loosen how a file is opened.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -66,7 +67,7 @@ func (g *Gateway) describeTable(ctx context.Context, c *call) ([]byte, error) {
 
 // describe leaves out whatever involves something hidden.
 func describe(s *session, table *engine.Table, details *engine.Details) *description {
-	d := &description{Name: s.Name(table).String(), Kind: table.Kind, ApproxRows: table.ApproxRows, Comment: table.Comment}
+	d := &description{Name: s.Name(table).String(), Kind: table.Kind, ApproxRows: table.ApproxRows, Comment: cmp.Or(s.Comment(table, ""), table.Comment)}
 	shown := func(clause engine.Clause) bool {
 		return s.ColumnsVisible(table, clause.Columns...) && s.MayShow(clause.SQL, table)
 	}
@@ -77,6 +78,7 @@ func describe(s *session, table *engine.Table, details *engine.Details) *descrip
 		if !s.MayShow(column.Default, table) {
 			column.Default = ""
 		}
+		column.Comment = cmp.Or(s.Comment(table, column.Name), column.Comment)
 		d.Columns = append(d.Columns, column)
 	}
 	if s.ColumnsVisible(table, table.PrimaryKey...) {

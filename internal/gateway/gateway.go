@@ -2,6 +2,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,8 +17,10 @@ import (
 	"sqlward/internal/result"
 )
 
-// Settings govern one database. Every field but Notes must be set.
+// Settings govern one database. Every field but Name and Notes must be set.
 type Settings struct {
+	// Name is what agents and the audit log call the database. The default is the engine's own.
+	Name     string
 	Rules    policy.Rules
 	Writes   policy.WriteRules
 	Rows     policy.RowLimits
@@ -29,19 +32,25 @@ type Settings struct {
 	Notes string
 }
 
-// A Gateway serves one database. It is safe for concurrent use.
+// A Gateway serves one database under one set of rules. It is safe for concurrent use.
 type Gateway struct {
-	engine   engine.Engine
-	info     engine.Info
+	*source
 	settings Settings
+
+	exposure atomic.Pointer[policy.Exposure]
+	// refreshing admits one reader of the catalog at a time.
+	refreshing chan struct{}
+}
+
+// A source is what all the gateways to one database share.
+type source struct {
+	engine engine.Engine
+	info   engine.Info
 	// writers is nil unless writes are allowed.
 	readers, writers *pool
 	audit            *audit.Log
 	log              *slog.Logger
 
-	exposure atomic.Pointer[policy.Exposure]
-	// refreshing admits one reader of the catalog at a time.
-	refreshing chan struct{}
 	// warm is closed once the first connection and catalog are there, or have failed.
 	warm         chan struct{}
 	auditFailing atomic.Bool
@@ -54,8 +63,8 @@ type Gateway struct {
 
 // New returns at once, and connects in the background.
 func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logger) (*Gateway, error) {
-	g := &Gateway{engine: e, info: e.Info(), settings: settings, audit: auditLog, refreshing: make(chan struct{}, 1), warm: make(chan struct{})}
-	g.log = log.With("database", g.info.Name)
+	g := (&source{engine: e, info: e.Info(), audit: auditLog, warm: make(chan struct{})}).With(settings)
+	g.log = log.With("database", g.Name())
 	if err := g.openPools(); err != nil {
 		return nil, err
 	}
@@ -72,6 +81,19 @@ func New(e engine.Engine, settings Settings, auditLog *audit.Log, log *slog.Logg
 		g.background.Go(func() { g.writers.maintain(g.alive) })
 	}
 	return g, nil
+}
+
+// With returns another gateway on the same connections. Its settings cannot change the pool, nor add writes where there were none.
+func (s *source) With(settings Settings) *Gateway {
+	settings.Name = cmp.Or(settings.Name, s.info.Name)
+	return &Gateway{source: s, settings: settings, refreshing: make(chan struct{}, 1)}
+}
+
+// Narrow returns a gateway on the same connections that allows only what both g and the limits do.
+func (g *Gateway) Narrow(limits policy.Limits) *Gateway {
+	settings := g.settings
+	settings.Rules, settings.Writes.Level = settings.Rules.Within(limits), min(settings.Writes.Level, limits.Level)
+	return g.With(settings)
 }
 
 func (g *Gateway) openPools() (err error) {
@@ -108,7 +130,7 @@ func (g *Gateway) warmUp() {
 	}
 }
 
-// Close stops the calls in flight, and returns once nothing of ours runs in the database.
+// Close stops the calls in flight on all the database's gateways, and returns once nothing of ours runs in the database.
 func (g *Gateway) Close() {
 	g.stop()
 	g.background.Wait()
@@ -120,6 +142,21 @@ func (g *Gateway) Close() {
 
 // Info describes the database.
 func (g *Gateway) Info() engine.Info { return g.info }
+
+// Name is what agents call the database.
+func (g *Gateway) Name() string { return g.settings.Name }
+
+// Load tells how the database's connections are used.
+func (g *Gateway) Load() (load Load) {
+	for _, p := range []*pool{g.readers, g.writers} {
+		if p != nil {
+			stat := p.conns.Stat()
+			load.InUse, load.Idle = load.InUse+int(stat.AcquiredResources()), load.Idle+int(stat.IdleResources())
+			load.Waiting += max(int(p.users.Load()-stat.AcquiredResources()), 0)
+		}
+	}
+	return load
+}
 
 // Level tells how much may be written.
 func (g *Gateway) Level() policy.Level { return g.settings.Writes.Level }
@@ -150,9 +187,12 @@ type Reply struct {
 	Code engine.Code
 }
 
-// Do runs one call within the timeout, and audits it. It fails only if the call was cancelled.
-func (g *Gateway) Do(ctx context.Context, op Operation, request Request) (Reply, error) {
-	c := &call{Request: request, tool: op.name, started: time.Now(), Outcome: result.Outcome{Notes: g.standingNotes()}}
+// do runs one call within the timeout, and audits it.
+func (g *Gateway) do(ctx context.Context, op Operation, request Request) (Reply, error) {
+	c := &call{Request: request, tool: op.name, started: time.Now()}
+	if c.Database != "" {
+		c.Notes = g.standingNotes()
+	}
 	limited, cancel := context.WithTimeout(ctx, g.settings.Timeout)
 	defer cancel()
 	defer context.AfterFunc(g.alive, cancel)()
@@ -199,7 +239,7 @@ func (g *Gateway) record(c *call, outcome string) error {
 	record := &audit.Record{
 		Time:       c.started.UTC().Truncate(time.Microsecond),
 		Caller:     result.Shorten(c.Caller, maxAuditedName),
-		Database:   g.info.Name,
+		Database:   c.Database,
 		Tool:       result.Shorten(c.tool, maxAuditedName),
 		ID:         c.id,
 		DryRun:     c.DryRun,

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -44,6 +45,18 @@ func (g *Gateway) listTables(ctx context.Context, c *call) ([]byte, error) {
 	}
 	c.rows, reply.ElapsedMS = len(reply.Tables), c.elapsedMS()
 	return result.Marshal(reply), nil
+}
+
+func (g *Gateway) tableNames(ctx context.Context, c *call) ([]byte, error) {
+	var names []string
+	err := g.session(ctx, freshCatalog, func(s *session) error {
+		for _, table := range s.Listed() {
+			names = append(names, s.Name(table).String())
+		}
+		return nil
+	})
+	c.rows = len(names)
+	return result.Marshal(names), err
 }
 
 // list gives the tables with their columns if all of them fit, and otherwise as many names as fit.
@@ -90,7 +103,7 @@ func (g *Gateway) summarize(s *session, table *engine.Table, withColumns bool) l
 		Name:       s.Name(table).String(),
 		Kind:       table.Kind,
 		ApproxRows: table.ApproxRows,
-		Comment:    result.Shorten(table.Comment, min(listedCommentBytes, g.settings.MaxBytes/10)),
+		Comment:    result.Shorten(cmp.Or(s.Comment(table, ""), table.Comment), min(listedCommentBytes, g.settings.MaxBytes/10)),
 	}
 	if withColumns {
 		listed.Columns = g.columnSummary(s, table)
@@ -120,6 +133,9 @@ func (g *Gateway) columnSummary(s *session, table *engine.Table) string {
 			if len(key.Columns) > 1 || !slices.Equal(key.References, key.Target.PrimaryKey) {
 				out.WriteString("." + display(key.References[at]))
 			}
+		}
+		if comment := s.Comment(table, column.Name); comment != "" {
+			out.WriteString(" (" + result.Shorten(comment, listedCommentBytes) + ")")
 		}
 	}
 	return out.String()

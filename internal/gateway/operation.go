@@ -29,24 +29,29 @@ var (
 	Query         = Operation{"query", policy.ReadOnly, (*Gateway).query}
 	CurrentTime   = Operation{"get_current_time", policy.ReadOnly, (*Gateway).currentTime}
 
+	// TableNames gives a JSON array of every listed table's name, with no limit on its size.
+	TableNames = Operation{"table_names", policy.ReadOnly, (*Gateway).tableNames}
+
 	WriteQuery  = writing(policy.WriteQuery)
 	CreateTable = writing(policy.CreateTable)
 	AlterTable  = writing(policy.AlterTable)
 	Migrate     = writing(policy.Migrate)
 )
 
-// Rejection stands in for a call that was turned away before it reached the
-// gateway, so that it is answered and audited like any other.
-func Rejection(name string, err error) Operation {
+// rejection stands in for a call that is turned away, so that it is answered and audited like any other.
+func rejection(name string, err error) Operation {
 	return Operation{name, policy.ReadOnly, func(*Gateway, context.Context, *call) ([]byte, error) { return nil, err }}
 }
 
 // A Request holds the arguments of any operation. A zero field is one that was not given.
 type Request struct {
 	Caller string
-	SQL    string
+	// Database may be left out when there is only one.
+	Database string
+	SQL      string
 	// Parameters is a JSON array or object.
 	Parameters []byte
+	Bindings   []Binding
 	Table      string
 	Pattern    string
 	Limit      int

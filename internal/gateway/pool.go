@@ -15,10 +15,17 @@ import (
 // PoolSettings govern a database's connections.
 type PoolSettings struct {
 	Min, Max int
+	// MaxWaiting, if set, is how many calls may queue for a connection.
+	MaxWaiting int
 	// ConnectTimeout bounds one attempt to connect, and all the retries after a loss.
 	ConnectTimeout time.Duration
 	// RetryInterval is the longest wait between two attempts.
 	RetryInterval time.Duration
+}
+
+// Load counts connections, and the calls that wait for one.
+type Load struct {
+	InUse, Idle, Waiting int
 }
 
 const (
@@ -37,6 +44,8 @@ type pool struct {
 	idleTime time.Duration
 	// reached is set once the database has answered, after which its absence is taken to be passing.
 	reached *atomic.Bool
+	// users counts the calls that hold a connection or wait for one.
+	users atomic.Int32
 }
 
 type connector func(context.Context) (engine.Conn, error)
@@ -79,6 +88,10 @@ func noAnswer() *engine.Error {
 
 // use lends a connection to work, which runs again if it fails with a Transient error.
 func (p *pool) use(ctx context.Context, work func(engine.Conn) error) error {
+	defer p.users.Add(-1)
+	if waiting := int(p.users.Add(1)) - p.Max; p.MaxWaiting > 0 && waiting > p.MaxWaiting {
+		return engine.Errorf(engine.Busy, "%d calls are already waiting for this database", p.MaxWaiting).WithHint("Try again in a moment.")
+	}
 	for reruns := 0; ; reruns++ {
 		lease, err := p.acquire(ctx)
 		if err != nil {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -65,10 +66,10 @@ func (t term) score(exposure *policy.Exposure, table *engine.Table) int {
 	if fit := t.fit(name); fit > noMatch {
 		return 10 * int(fit)
 	}
-	best, commented := noMatch, t.fit(table.Comment) > noMatch
+	best, commented := noMatch, t.fit(cmp.Or(exposure.Comment(table, ""), table.Comment)) > noMatch
 	for _, column := range exposure.Columns(table) {
 		best = max(best, t.fit(column.Name))
-		commented = commented || t.fit(column.Comment) > noMatch
+		commented = commented || t.fit(cmp.Or(exposure.Comment(table, column.Name), column.Comment)) > noMatch
 	}
 	if best == noMatch && commented {
 		return 1

@@ -28,7 +28,7 @@ type Grant struct {
 // Admit decides whether a statement names only what the agent may reach.
 func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error) {
 	g := &Grant{exposure: e, sql: sql, writes: statement.Effect != engine.Reads}
-	g.Basis = engine.Basis{Catalog: e.Catalog, Calls: slices.Clip(statement.Calls), WithColumns: len(e.rules.denyColumn) > 0}
+	g.Basis = engine.Basis{Catalog: e.Catalog, Calls: slices.Clip(statement.Calls), WithColumns: len(e.columnDenies()) > 0}
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
 		if !e.Visible(table) {
@@ -110,7 +110,7 @@ func (g *Grant) relyOnNothingHidden() {
 }
 
 func (e *Exposure) mayHide() bool {
-	return !e.allowsAll || len(e.rules.deny)+len(e.rules.denyColumn) > 0
+	return !e.allowsAll || len(e.rules.deny)+len(e.rules.denyColumn) > 0 || e.caller != nil
 }
 
 // admitTypes refuses the row type of a table that is not wholly visible, which would give away its columns.

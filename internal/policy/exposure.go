@@ -23,6 +23,8 @@ type Exposure struct {
 	mismatch *engine.Error
 	// hiddenNames holds the lower-case name of each hidden table that no visible one shares.
 	hiddenNames map[string]bool
+	// caller is what a token's own rules show, if it has any.
+	caller *Exposure
 }
 
 type tableExposure struct {
@@ -30,6 +32,8 @@ type tableExposure struct {
 	visible                       bool
 	// hiddenColumns holds folded names, aliases included.
 	hiddenColumns map[string]bool
+	// comments holds the owner's words by column, and under "" those on the table.
+	comments map[string]string
 }
 
 // Expose applies the rules to a catalog.
@@ -50,6 +54,9 @@ func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
 	e.applyDenies()
 	e.hides = e.closed || slices.ContainsFunc(catalog.Tables(), e.keptBack)
 	e.settleVisibility()
+	e.applyCaller()
+	e.applyRequirements()
+	e.applyComments()
 	e.index()
 	return e
 }

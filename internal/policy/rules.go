@@ -7,12 +7,15 @@ import (
 
 // Lists are the owner's choices as typed: each entry may hold several patterns, parted by commas.
 type Lists struct {
-	Allow, Deny, DenyColumn, AllowFunction []string
+	Allow, Deny, DenyColumn, AllowFunction, Require []string
 }
 
 // Rules are the owner's choices, checked. The zero value is the default for every engine.
 type Rules struct {
-	allow, deny, denyColumn, allowFunction []Pattern
+	allow, deny, denyColumn, allowFunction, require []Pattern
+	comments                                        []comment
+	// caller, if set, holds the further rules of one token.
+	caller *Rules
 	// narrowed is true once an allow-list was given, even an empty one.
 	narrowed bool
 }
@@ -31,6 +34,7 @@ func NewRules(lists Lists) (Rules, error) {
 		{"--deny", lists.Deny, &rules.deny, 1, 2, "table or schema.table"},
 		{"--deny-column", lists.DenyColumn, &rules.denyColumn, 2, 3, "table.column, schema.table.column or *.column"},
 		{"--allow-function", lists.AllowFunction, &rules.allowFunction, 1, 2, "function or schema.function"},
+		{"--require", lists.Require, &rules.require, 1, 3, "table or table.column, with or without a schema"},
 	} {
 		patterns, err := parsePatterns(flag.from, flag.fewest, flag.most, flag.form)
 		if err != nil {

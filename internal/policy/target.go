@@ -179,7 +179,7 @@ func (e *Exposure) checkNewNames(statement *engine.Statement, targets []*engine.
 			WithHint("Choose another name, or the owner can change --allow and --deny.")
 	}
 	for _, column := range statement.NewColumns {
-		if slices.ContainsFunc(e.rules.denyColumn, func(p Pattern) bool { return p.matches(name.Schema, name.Name, column) }) {
+		if slices.ContainsFunc(e.columnDenies(), func(p Pattern) bool { return p.matches(name.Schema, name.Name, column) }) {
 			return engine.Errorf(engine.StatementRefused, "a column called %s would not be exposed", column).
 				WithHint("Choose another name, or the owner can change --deny-column.")
 		}
@@ -197,5 +197,5 @@ func (e *Exposure) wouldShow(name engine.Name) bool {
 	matches := func(p Pattern) bool { return p.matches(name.Schema, name.Name) }
 	inDefault := e.Catalog.Fold(name.Schema) == e.Catalog.Fold(e.Catalog.DefaultSchema)
 	allowed := e.allowsAll || slices.ContainsFunc(e.rules.allow, func(p Pattern) bool { return matches(p) && (!p.bare() || inDefault) })
-	return allowed && !slices.ContainsFunc(e.rules.deny, matches)
+	return allowed && !slices.ContainsFunc(e.rules.deny, matches) && (e.caller == nil || e.caller.wouldShow(name))
 }

@@ -16,6 +16,8 @@ import (
 type argument struct {
 	name, alias, description string
 	required                 bool
+	// preset is its default, as JSON, if it has one to declare.
+	preset []byte
 	field
 }
 
@@ -78,7 +80,8 @@ func choice[T ~string](choices []string, place func(*gateway.Request) *T) field 
 // decode reads arguments as clients really send them: numbers in quotes, and null or "" for what is not set.
 // Even on an error the request holds what could be read, for the audit log.
 func (t tool) decode(arguments json.RawMessage) (request gateway.Request, err error) {
-	given := map[string]json.RawMessage{}
+	request, given := t.preset, map[string]json.RawMessage{}
+	request.Bindings = slices.Clone(request.Bindings)
 	if len(arguments) > 0 && unmarshal(arguments, &given) != nil {
 		return request, t.invalid("the arguments must be a JSON object")
 	}
@@ -106,6 +109,8 @@ func (a argument) take(given map[string]json.RawMessage, request *gateway.Reques
 		}
 	}
 	switch {
+	case value == "" && a.required && a.choices != nil:
+		return "is required, and must be " + a.expected
 	case value == "" && a.required:
 		return "is required"
 	case value != "" && !a.set(request, value, wasString):

@@ -7,6 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"sqlward/internal/config"
 	"sqlward/internal/engine"
 	"sqlward/internal/policy"
 )
@@ -16,7 +17,9 @@ func FuzzRequest(f *testing.F) {
 	f.Add(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"query","arguments":{"sql":"SELECT ?","parameters":[1],"limit":"5"}}}`)
 	f.Add(`{"jsonrpc":"2.0","id":"\u0061","method":"tools/call","params":{"name":"a","arguments":{"table_name":1,"offset":1e9,"explain":true,"format":null}}}`)
 	f.Add(`{"id":1e999,"result":{}}`)
-	all := tools(engine.Info{}, policy.WriteSchema)
+	all := append(tools("", "", policy.WriteSchema), saved(config.Query{Parameters: []config.Parameter{
+		{Name: "limit", Type: "integer"}, {Name: "offset", Type: "number"}, {Name: "explain", Type: "boolean"}, {Name: "sql", Type: "string"},
+	}}))
 	f.Fuzz(func(t *testing.T, line string) {
 		request, id, refusal := decodeRequest([]byte(line))
 		if refusal != nil && !json.Valid(refusal) || request != nil && !json.Valid(failure(id, 0, "")) {

@@ -4,10 +4,8 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"runtime"
-	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,64 +13,110 @@ import (
 
 	"sqlward/internal/engine"
 	"sqlward/internal/gateway"
-	"sqlward/internal/policy"
 )
 
-// statelessProtocol is the first version whose results must carry resultType.
-const statelessProtocol = "2026-07-28"
+const (
+	// statelessProtocol is the first version whose results must carry resultType.
+	statelessProtocol = "2026-07-28"
+	listenMethod      = "subscriptions/listen"
+)
 
-// A Server offers one gateway's operations as tools.
+// A Server offers the operations of gateways as tools, resources and prompts.
 type Server struct {
-	sdk     *mcp.Server
-	gateway *gateway.Gateway
-	tools   []tool
-	calls   atomic.Int32
+	sdk *mcp.Server
+
+	mu      sync.RWMutex
+	current *edition
+
+	calls atomic.Int32
 	// Overlap, if set before serving, is told of each call that starts while another is under way.
 	Overlap func()
 }
 
-// New returns a server that tells clients it is the given version of sqlward.
-func New(g *gateway.Gateway, version string) *Server {
-	s := &Server{gateway: g, tools: tools(g.Info(), g.Level())}
+// New returns a server that tells clients it is the given version of sqlward. If reloads is true, it promises to tell them of changes.
+func New(offer Offer, version string, reloads bool) (*Server, error) {
+	first, err := offer.publish()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{current: first}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "sqlward", Version: version}, &mcp.ServerOptions{
-		Instructions: instructions(g),
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{
+			Tools: &mcp.ToolCapabilities{ListChanged: reloads}, Resources: &mcp.ResourceCapabilities{}, Prompts: &mcp.PromptCapabilities{},
+		},
+		CompletionHandler: complete,
+		// What one token is shown is not for a shared cache to show another.
+		SetCacheable: func(_ context.Context, _ mcp.Request, cache *mcp.Cacheable) { cache.CacheScope = "private" },
 	})
-	for _, t := range s.tools {
-		s.sdk.AddTool(t.declaration(), nil) // the middleware answers
-	}
 	declareDecodedCall(s.sdk)
+	declareResources(s.sdk)
+	declarePrompts(s.sdk)
 	s.sdk.AddReceivingMiddleware(s.middleware)
-	return s
+	return s, nil
 }
 
-func instructions(g *gateway.Gateway) string {
-	kind := g.Info().Dialect
-	if g.Level() == policy.ReadOnly {
-		kind = "read-only " + kind
+// Replace serves another offer from now on, and returns once the calls under the old one have ended. On an error, the old one stays.
+func (s *Server) Replace(offer Offer) error {
+	next, err := offer.publish()
+	if err != nil {
+		return err
 	}
-	opening := fmt.Sprintf("A %s database. Start with list_tables, which gives columns and keys. "+
-		"Filter and aggregate in SQL: results are paged. Decimals and very large integers come as strings.", kind)
-	return strings.Join(append([]string{opening}, g.Notes()...), "\n")
+	s.mu.Lock()
+	old := s.current
+	s.current = next
+	s.mu.Unlock()
+	// Only a change to its own list, which no client sees, makes the SDK announce one.
+	s.sdk.AddTool(&mcp.Tool{Name: "reloaded", InputSchema: schema{Type: "object"}}, nil)
+	old.users.Wait()
+	return nil
 }
 
-// middleware answers tool calls itself, with a result that is cheaper to encode than a tool handler's.
+// lease returns the current edition, whose gateways stay open until its users.Done is called.
+func (s *Server) lease() *edition {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.current.users.Add(1)
+	return s.current
+}
+
+func (s *Server) edition() *edition {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.current
+}
+
+// middleware gives each request its caller's view. It answers tool calls itself, with a result that is cheaper to encode than a tool handler's.
 func (s *Server) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if who := identityIn(ctx); who != nil {
+			// The SDK hands on a request's values, but not its end.
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(who.connected, cancel)()
+		}
+		if method == listenMethod {
+			return next(ctx, method, request) // it lasts as long as the client, and must not hold up a reload
+		}
+		current := s.lease()
+		defer current.users.Done()
+		v, err := current.visit(ctx, request)
+		if err != nil {
+			return nil, err
+		}
 		switch request := request.(type) {
 		case *mcp.CallToolRequest:
-			return s.call(ctx, request, request.Params.Name, request.Params.Arguments)
+			return s.call(ctx, v, request, request.Params.Name, request.Params.Arguments)
 		case *mcp.ServerRequest[*decodedCallParams]:
 			if name, arguments, ok := decodedCall(request.Extra); ok {
 				// The SDK's accessors cannot take nil params of a custom type.
 				request.Params = cmp.Or(request.Params, &decodedCallParams{})
-				return s.call(ctx, request, name, arguments)
+				return s.call(ctx, v, request, name, arguments)
 			}
 		}
-		result, err := next(ctx, method, request)
-		if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
-			// The SDK sorts by name, and agents start with what comes first.
-			slices.SortFunc(list.Tools, func(a, b *mcp.Tool) int { return s.place(a.Name) - s.place(b.Name) })
+		result, err := next(context.WithValue(ctx, visitKey{}, v), method, request)
+		if err == nil {
+			v.fillIn(ctx, result)
 		}
 		return result, err
 	}
@@ -84,26 +128,29 @@ type peer interface {
 	ProtocolVersion() string
 }
 
-func (s *Server) call(ctx context.Context, from peer, name string, arguments []byte) (mcp.Result, error) {
+func (s *Server) call(ctx context.Context, v visit, from peer, name string, arguments []byte) (mcp.Result, error) {
 	growStack()
 	if s.calls.Add(1) > 1 && s.Overlap != nil {
 		s.Overlap()
 	}
 	defer s.calls.Add(-1)
-	place := s.place(name)
-	if place < 0 {
+	if client := from.ClientInfo(); v.caller == anonymous && client != nil && client.Name != "" {
+		v.caller = client.Name
+	}
+	t := v.tool(name)
+	if t == nil {
 		// The protocol's own error answers an unknown tool. The gateway only records the attempt.
 		unknown := engine.Errorf(engine.InvalidArgument, "unknown tool %.100q", name)
-		_, _ = s.gateway.Do(ctx, gateway.Rejection(name, unknown), gateway.Request{Caller: caller(from)})
+		_, _ = v.databases.Reject(ctx, name, gateway.Request{Caller: v.caller}, unknown)
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: unknown.Message}
 	}
-	operation := s.tools[place].operation
-	request, err := s.tools[place].decode(arguments)
-	if err != nil {
-		operation = gateway.Rejection(name, err)
+	var reply gateway.Reply
+	request, err := t.decode(arguments)
+	if request.Caller = v.caller; err != nil {
+		reply, err = v.databases.Reject(ctx, name, request, err)
+	} else {
+		reply, err = v.databases.Do(ctx, t.operation, request)
 	}
-	request.Caller = caller(from)
-	reply, err := s.gateway.Do(ctx, operation, request)
 	if err != nil {
 		return nil, err
 	}
@@ -120,18 +167,6 @@ func (s *Server) call(ctx context.Context, from peer, name string, arguments []b
 func growStack() {
 	var frame [20 << 10]byte
 	runtime.KeepAlive(&frame)
-}
-
-// caller is what the client calls itself, which nothing verifies.
-func caller(from peer) string {
-	if client := from.ClientInfo(); client != nil && client.Name != "" {
-		return client.Name
-	}
-	return "unknown"
-}
-
-func (s *Server) place(name string) int {
-	return slices.IndexFunc(s.tools, func(t tool) bool { return t.operation.Name() == name })
 }
 
 // A flatResult is a tool's result as plain fields. The SDK's own type has the text scanned again at three levels of MarshalJSON.

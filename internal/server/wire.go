@@ -91,6 +91,9 @@ func decodeRequest(text []byte) (request *jsonrpc.Request, rawID json.RawMessage
 		return nil, nil, failure(message.ID, jsonrpc.CodeInvalidRequest, "not a JSON-RPC 2.0 request")
 	}
 	request = &jsonrpc.Request{ID: id, Method: message.Method, Params: message.Params}
+	if request.Method == "initialize" && (len(request.Params) == 0 || request.Params[0] == 'n') {
+		request.Params = []byte("{}")
+	}
 	decodeCall(request)
 	return request, message.ID, nil
 }

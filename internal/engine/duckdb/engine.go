@@ -93,7 +93,8 @@ type opening struct {
 }
 
 func (d *database) Info() engine.Info {
-	info := engine.Info{Name: d.source.name(), Dialect: "DuckDB", Placeholders: "? or $name", Syntax: Syntax, SingleWriter: true}
+	info := engine.Info{Name: d.source.name(), Dialect: "DuckDB", Placeholders: "? or $name", Syntax: Syntax, SingleWriter: true,
+		Habits: "SUMMARIZE profiles a table in one call. GROUP BY ALL and QUALIFY save a subquery. / gives a float and // an integer. Name only the columns you need: each is read apart."}
 	if _, locks := d.source.(databaseFile); locks {
 		// An open file keeps every other process from writing it.
 		info.ReleaseAfter = time.Second

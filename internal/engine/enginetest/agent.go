@@ -32,15 +32,17 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	var given config.Flags
 	_, err := kong.Must(&given).Parse(flags)
 	Check(t, err)
-	settings, err := given.Config()
+	settings, err := given.Check()
 	Check(t, err)
-	e, err := s.Driver.Open(strings.Split(target, "\n"), settings.Engine)
+	e, err := s.Driver.Open(strings.Split(target, "\n"), settings.Default.Engine)
 	Check(t, err)
 	counted := &countingEngine{Engine: e}
-	g, err := gateway.New(counted, settings.Gateway, audit.New(io.Discard), slog.New(slog.DiscardHandler))
+	g, err := gateway.New(counted, settings.Default.Gateway, audit.New(io.Discard), slog.New(slog.DiscardHandler))
 	Check(t, err)
 	t.Cleanup(g.Close)
-	client, err := server.New(g, "test").NewClient(context.Background(), "test")
+	served, err := server.New(server.Offer{Databases: gateway.Set{g}}, "test", false)
+	Check(t, err)
+	client, err := served.NewClient(context.Background(), "test")
 	Check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return &Agent{t, client, &counted.reads}

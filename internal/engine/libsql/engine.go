@@ -45,7 +45,7 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 	}
 	base.RawQuery, base.Fragment = "", ""
 	token := strings.TrimSpace(cmp.Or(options.AuthToken, query.Get("authToken"), os.Getenv("LIBSQL_AUTH_TOKEN"), os.Getenv("TURSO_AUTH_TOKEN")))
-	if token != "" && base.Scheme != "https" && !isLoopback(base.Hostname()) {
+	if token != "" && base.Scheme != "https" && !engine.IsLoopback(base.Hostname()) {
 		return nil, errors.New("the auth token would travel in clear text; use libsql:// or https://")
 	}
 
@@ -59,18 +59,14 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 	return &database{base, token, client}, sqlitedialect.CheckSchema(options)
 }
 
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
 func (d *database) Info() engine.Info {
 	name := d.base.Hostname()
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" {
 		name = "libsql"
 	}
 	name, _, _ = strings.Cut(name, ".")
-	return engine.Info{Name: name, Dialect: "libSQL (SQLite)", Placeholders: sqlitedialect.Placeholders, Syntax: sqlitedialect.Syntax, SingleWriter: true}
+	return engine.Info{Name: name, Dialect: "libSQL (SQLite)", Placeholders: sqlitedialect.Placeholders,
+		Habits: sqlitedialect.Habits, Syntax: sqlitedialect.Syntax, SingleWriter: true}
 }
 
 func (*database) Inspect(_ context.Context, sql string) ([]engine.Statement, error) {

@@ -32,6 +32,7 @@ type database struct {
 func (d *database) Info() engine.Info {
 	return engine.Info{
 		Name:         filepath.Base(d.path),
+		Habits:       sqlitedialect.Habits,
 		Dialect:      "SQLite",
 		Placeholders: sqlitedialect.Placeholders,
 		Syntax:       sqlitedialect.Syntax,

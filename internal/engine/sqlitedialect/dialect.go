@@ -85,3 +85,7 @@ func Plan(ctx context.Context, conn engine.Conn, read engine.Read) (string, erro
 	}
 	return strings.Join(lines, "\n"), err
 }
+
+// Habits is Info.Habits.
+const Habits = "Dates are text or numbers, so look at a sample and use strftime. A column can hold any type, which typeof shows. " +
+	"Integer division drops the remainder. LIKE ignores case for ASCII only."

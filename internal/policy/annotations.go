@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"sqlward/internal/engine"
+)
+
+// A comment is the owner's words on the tables or columns that a pattern names.
+type comment struct {
+	Pattern
+	words string
+}
+
+// WithComments adds comments, keyed by table or table.column, with or without a schema.
+func (r Rules) WithComments(comments map[string]string) (Rules, error) {
+	for _, key := range slices.Sorted(maps.Keys(comments)) {
+		pattern, ok := parsePattern(key)
+		if !ok || len(pattern.parts) > 3 {
+			return r, fmt.Errorf("comments: %q is neither a table nor table.column", key)
+		}
+		r.comments = append(r.comments, comment{pattern, comments[key]})
+	}
+	return r, nil
+}
+
+// eachNamed visits what a pattern names: a table with the column "", or a column. Two parts can be either.
+func (e *Exposure) eachNamed(p Pattern, visit func(table *engine.Table, column string)) {
+	last := len(p.parts) - 1
+	owner := Pattern{parts: p.parts[:last]}
+	for _, table := range e.Catalog.Tables() {
+		if len(p.parts) < 3 && p.matches(table.Schema, table.Name) {
+			visit(table, "")
+		}
+		if p.bare() || !owner.matches(table.Schema, table.Name) {
+			continue
+		}
+		for _, column := range table.Columns {
+			if p.matches(table.Schema, table.Name, column.Name) {
+				visit(table, column.Name)
+			}
+		}
+	}
+}
+
+func (e *Exposure) applyRequirements() {
+	for _, pattern := range e.rules.require {
+		found := false
+		if e.eachNamed(pattern, func(*engine.Table, string) { found = true }); !found && e.mismatch == nil {
+			e.mismatch = engine.Errorf(engine.SchemaMismatch, "%s is required, and is not in the database", pattern.text).
+				WithHint("The owner should check that this is the right database, and that its migrations have run.")
+		}
+	}
+}
+
+func (e *Exposure) applyComments() {
+	for _, c := range e.rules.comments {
+		e.eachNamed(c.Pattern, func(table *engine.Table, column string) {
+			state := e.tables[table]
+			if state.comments == nil {
+				state.comments = map[string]string{}
+			}
+			state.comments[column] = c.words
+		})
+	}
+}
+
+// Comment returns the owner's words on a column, or with "" on the table.
+func (e *Exposure) Comment(table *engine.Table, column string) string {
+	return e.tables[table].comments[column]
+}

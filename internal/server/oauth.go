@@ -1,0 +1,150 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"sqlward/internal/config"
+)
+
+const (
+	metadataPath = "/.well-known/oauth-protected-resource"
+	// rediscoverAfter keeps strangers' requests from hammering an issuer that is down.
+	rediscoverAfter = time.Second
+)
+
+var (
+	issuerClient = &http.Client{Timeout: 10 * time.Second}
+	// signingAlgorithms holds none with a shared secret.
+	signingAlgorithms = []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA}
+)
+
+// An issuer checks JWTs. It is first contacted when one comes, so that the server starts without it.
+type issuer struct {
+	config.OAuth
+
+	mu       sync.Mutex
+	verifier *oidc.IDTokenVerifier
+	failure  error
+	tried    time.Time
+}
+
+// metadata serves the document of RFC 9728, from which a client learns where to get a token.
+func (i *issuer) metadata() http.Handler {
+	return auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+		Resource: i.Audience, AuthorizationServers: []string{i.Issuer}, ScopesSupported: i.Scopes, BearerMethodsSupported: []string{"header"},
+	})
+}
+
+// wellKnown puts a path between a URL's host and its own path, as RFC 8414 and RFC 9728 do.
+func wellKnown(base, path string) string {
+	address, _ := url.Parse(base)
+	return address.Scheme + "://" + address.Host + path + strings.TrimSuffix(address.EscapedPath(), "/")
+}
+
+func (i *issuer) challenge(code string) string {
+	challenge := `Bearer realm="sqlward"`
+	if code != "" {
+		challenge += fmt.Sprintf(", error=%q", code)
+	}
+	if i.Issuer != "" {
+		challenge += fmt.Sprintf(", resource_metadata=%q", wellKnown(i.Audience, metadataPath))
+	}
+	if len(i.Scopes) > 0 {
+		challenge += fmt.Sprintf(", scope=%q", strings.Join(i.Scopes, " "))
+	}
+	return challenge
+}
+
+// verify returns a JWT's subject. Its error is a denial, unless the issuer is at fault.
+func (i *issuer) verify(ctx context.Context, text string) (string, error) {
+	invalid := &denial{http.StatusUnauthorized, "invalid_token", "the token is not valid here"}
+	if i.Issuer == "" || strings.Count(text, ".") != 2 {
+		return "", invalid
+	}
+	verifier, err := i.discover()
+	if err != nil {
+		return "", err
+	}
+	jwt, err := verifier.Verify(ctx, text)
+	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
+		invalid.reason = "the token has expired"
+	}
+	var claims struct {
+		Scope, Scp scopes
+		ClientID   string `json:"client_id"`
+	}
+	if err != nil || jwt.Claims(&claims) != nil || jwt.Subject+claims.ClientID == "" {
+		return "", invalid
+	}
+	for _, scope := range i.Scopes {
+		if !slices.Contains(claims.Scope, scope) && !slices.Contains(claims.Scp, scope) {
+			return "", &denial{http.StatusForbidden, "insufficient_scope", "the token lacks the scope " + scope}
+		}
+	}
+	return cmp.Or(jwt.Subject, claims.ClientID), nil
+}
+
+// scopes come as one string in RFC 9068, and as a list from some issuers.
+type scopes []string
+
+func (s *scopes) UnmarshalJSON(text []byte) error {
+	var joined string
+	if json.Unmarshal(text, &joined) != nil {
+		return json.Unmarshal(text, (*[]string)(s))
+	}
+	*s = strings.Fields(joined)
+	return nil
+}
+
+// discover finds the issuer's keys. MCP lets an issuer publish them by OAuth's metadata or by OpenID's.
+func (i *issuer) discover() (*oidc.IDTokenVerifier, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.verifier != nil || time.Since(i.tried) < rediscoverAfter {
+		return i.verifier, i.failure
+	}
+	for _, address := range []string{wellKnown(i.Issuer, "/.well-known/oauth-authorization-server"), strings.TrimSuffix(i.Issuer, "/") + "/.well-known/openid-configuration"} {
+		var keys string
+		if keys, i.failure = i.keysAddress(address); i.failure == nil {
+			keySet := oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), issuerClient), keys)
+			i.verifier = oidc.NewVerifier(i.Issuer, keySet, &oidc.Config{ClientID: i.Audience, SupportedSigningAlgs: signingAlgorithms})
+			break
+		}
+	}
+	i.tried = time.Now()
+	return i.verifier, i.failure
+}
+
+func (i *issuer) keysAddress(metadata string) (string, error) {
+	response, err := issuerClient.Get(metadata)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	var published oidc.ProviderConfig
+	err = json.NewDecoder(io.LimitReader(response.Body, maxRequestBytes)).Decode(&published)
+	switch {
+	case response.StatusCode != http.StatusOK || err != nil:
+		return "", fmt.Errorf("%s gave no metadata: %s", metadata, response.Status)
+	case published.IssuerURL != i.Issuer:
+		return "", fmt.Errorf("%s is about the issuer %q, not %q", metadata, published.IssuerURL, i.Issuer)
+	case !config.SafeURL(published.JWKSURL):
+		return "", fmt.Errorf("%s has no https:// jwks_uri", metadata)
+	}
+	return published.JWKSURL, nil
+}
