@@ -50,7 +50,7 @@ type Tally struct {
 	Affected []int64
 	// Indirect counts the existing rows that cascades and triggers changed or removed.
 	Indirect int64
-	// Overwritten counts all existing rows that were changed or removed, if Info.TalliesOverwrites.
+	// Overwritten counts all existing rows that were changed or removed, if Info.TalliesOverwrites, and always those of a MERGE.
 	Overwritten int64
 	// UsedSequence is true if values were drawn that a rollback does not give back.
 	UsedSequence bool

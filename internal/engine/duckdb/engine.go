@@ -50,6 +50,9 @@ func readHead(path string, size int64) ([]byte, error) {
 // Syntax is close to PostgreSQL's, but names keep their case.
 var Syntax = sqltext.Syntax{Postgres: true, NameQuotes: `"`, Reserved: func(word string) bool { return reservedWords[word] }}
 
+const habits = "SUMMARIZE profiles a table in one call. GROUP BY ALL and QUALIFY save a subquery. " +
+	"/ gives a float and // an integer. Name only the columns you need: each is read apart."
+
 // A source is what a database is made from.
 type source interface {
 	name() string
@@ -94,7 +97,7 @@ type opening struct {
 
 func (d *database) Info() engine.Info {
 	info := engine.Info{Name: d.source.name(), Dialect: "DuckDB", Placeholders: "? or $name", Syntax: Syntax, SingleWriter: true,
-		Habits: "SUMMARIZE profiles a table in one call. GROUP BY ALL and QUALIFY save a subquery. / gives a float and // an integer. Name only the columns you need: each is read apart."}
+		Habits: habits}
 	if _, locks := d.source.(databaseFile); locks {
 		// An open file keeps every other process from writing it.
 		info.ReleaseAfter = time.Second
@@ -201,14 +204,20 @@ func (f databaseFile) look() (snapshot, error) {
 	return snapshot{path: info, path + ".wal": log}, err
 }
 
-func (f databaseFile) open(snapshot) (*instance, error) {
+func (f databaseFile) open(files snapshot) (*instance, error) {
+	held := &claim{files[f.path], f.writable}
+	if err := held.take(); err != nil {
+		return nil, err
+	}
 	mode := "READ_ONLY"
 	if f.writable {
 		mode = "READ_WRITE"
 	}
 	in, err := openInstance(f.path, map[string]string{"access_mode": mode})
 	if err != nil {
+		held.release()
 		return nil, err
 	}
+	in.claim = held
 	return in, in.confine(nil)
 }

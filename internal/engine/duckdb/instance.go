@@ -30,6 +30,7 @@ type instance struct {
 	spill string
 	// files describes the views that stand for data files, by name.
 	files map[string]*dataFile
+	claim *claim
 }
 
 // openInstance opens a file, or with no path a database in memory. It must be confined before an agent uses it.
@@ -86,6 +87,7 @@ func (in *instance) withSession(use func(*session) error) error {
 
 func (in *instance) close() {
 	duck.Close(&in.db)
+	in.claim.release()
 	if in.spill != "" {
 		_ = os.RemoveAll(in.spill)
 	}
