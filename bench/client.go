@@ -24,6 +24,15 @@ type client struct {
 	setting
 	link
 	calls int
+	// web is the copy that serves HTTP, once there is one.
+	web *client
+}
+
+func (c *client) close() {
+	c.link.close()
+	if c.web != nil {
+		c.web.close()
+	}
 }
 
 func (c contender) start(s setting) (*client, error) {

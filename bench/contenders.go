@@ -35,6 +35,8 @@ type contender struct {
 	// writeTool is empty if writes are not timed. batches is true if it takes several statements.
 	writeTool string
 	batches   bool
+	// schema returns the call that describes the tables whose names hold a word. It is nil for a contender that is timed on plain reads over stdio only.
+	schema func(word string) (tool string, arguments map[string]string)
 	// mostRows, if set, is the most that it shows of a result.
 	mostRows int
 	// command is nil for the bare driver.
@@ -47,23 +49,35 @@ type setting struct {
 	folder, target string
 	// writes is true if a peer is there whose writes are timed.
 	writes bool
+	// port is 0 for stdio.
+	port int
+}
+
+// transport returns one of two sets of arguments, the second with the port at its end.
+func (s setting) transport(stdio, http string) []string {
+	if s.port == 0 {
+		return strings.Fields(stdio)
+	}
+	return append(strings.Fields(http), fmt.Sprint(s.port))
 }
 
 // sqlward has its guards and audit log on. Only the byte budget is raised, to let 10,000 rows through.
-var sqlward = contender{name: "sqlward", tool: "query", argument: "query", writeTool: "write_query", batches: true, command: func(s setting) *exec.Cmd {
-	return exec.Command(s.binary, "--allow-all", fmt.Sprint("--write=", s.writes), "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl"), s.target)
+var sqlward = contender{name: "sqlward", tool: "query", argument: "query", writeTool: "write_query", batches: true, schema: listTables, command: func(s setting) *exec.Cmd {
+	return exec.Command(s.binary, append(s.transport("", "--token "+benchToken+" --http"),
+		"--allow-all", fmt.Sprint("--write=", s.writes), "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl"), s.target)...)
 }}
 
-var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", batches: true, command: func(s setting) *exec.Cmd {
+var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", batches: true, schema: searchObjects, command: func(s setting) *exec.Cmd {
 	dsn := s.target
 	if filepath.IsAbs(dsn) {
 		dsn = "sqlite://" + dsn
 	}
-	return exec.Command("node", filepath.Join(s.peers, ".bin", "dbhub"), "--transport", "stdio", "--dsn", dsn)
+	return exec.Command("node", append([]string{filepath.Join(s.peers, ".bin", "dbhub"), "--dsn", dsn},
+		s.transport("--transport stdio", "--transport http --host 127.0.0.1 --port")...)...)
 }}
 
 // toolbox runs without its Node launcher, which would only slow its start.
-var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", command: func(s setting) *exec.Cmd {
+var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", schema: listNamedTables, command: func(s setting) *exec.Cmd {
 	kind, variables := "sqlite", []string{"SQLITE_DATABASE=" + s.target}
 	if server, err := url.Parse(s.target); err == nil && server.Host != "" {
 		kind, variables = server.Scheme, nil
@@ -73,10 +87,24 @@ var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", w
 			variables = append(variables, strings.ToUpper(kind)+"_"+name+"="+value)
 		}
 	}
-	command := exec.Command(lab.NPMBinary(s.peers, "@toolbox-sdk/server-*/bin/toolbox"), "--prebuilt", kind, "--stdio", "--disable-version-check")
+	command := exec.Command(lab.NPMBinary(s.peers, "@toolbox-sdk/server-*/bin/toolbox"),
+		append(s.transport("--stdio", "--port"), "--prebuilt", kind, "--disable-version-check")...)
 	command.Env = append(os.Environ(), variables...)
 	return command
 }}
+
+func listTables(word string) (string, map[string]string) {
+	return "list_tables", map[string]string{"pattern": word}
+}
+
+func searchObjects(word string) (string, map[string]string) {
+	return "search_objects", map[string]string{"object_type": "table", "pattern": "%" + word + "%", "detail_level": "full"}
+}
+
+// listNamedTables is as near as Toolbox comes to a search: it takes only whole names.
+func listNamedTables(word string) (string, map[string]string) {
+	return "list_tables", map[string]string{"table_names": word}
+}
 
 var mcpLibSQL = contender{name: "mcp-libsql", tool: "read-query", argument: "query", mostRows: 100, command: func(s setting) *exec.Cmd {
 	return exec.Command("node", filepath.Join(s.peers, ".bin", "mcp-libsql"), "--url", s.target, "--log-mode", "none")

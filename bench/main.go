@@ -86,7 +86,7 @@ func (e engine) measure(o options) error {
 
 	var clients []*client
 	names := []string{e.name + ", ms"}
-	where := setting{o, folder, db.Target, e.contenders[1].writeTool != ""}
+	where := setting{options: o, folder: folder, target: db.Target, writes: e.contenders[1].writeTool != ""}
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}

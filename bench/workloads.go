@@ -51,8 +51,15 @@ type workload struct {
 var workloads = []workload{
 	reading("1 row", 1),
 	{"1 row, 16 in flight", isServer, rowsOf(1, 16).sample},
+	{"1 row over HTTP", isFull, overHTTP(rowsOf(1, 1))},
+	{"1 row over HTTP, 64 clients", isFull, overHTTP(rowsOf(1, httpClients))},
 	reading("100 rows", 100),
 	reading("10,000 rows", 10_000),
+	{"the whole schema", isFull, describing(func(int) string { return "" }).sample},
+	{"one table of the schema", isFull, describing(func(call int) string { return fmt.Sprintf("ledger_%05d", call%7) }).sample},
+	heavy("aggregate", "SELECT category, count(*), sum(quantity), max(sku) FROM items WHERE id <> -%d GROUP BY category"),
+	heavy("join", "SELECT count(*), max(b.sku) FROM items a JOIN items b ON b.id = a.quantity * 600 + 599 WHERE a.id <> -%d"),
+	heavy("top 10", "SELECT sku FROM items WHERE id <> -%d ORDER BY title <> '', sku DESC LIMIT 10"),
 	{"insert of 1 row", func(c contender) bool { return c.writeTool != "" }, inserts(1).sample},
 	{"batch of 1,000 inserts", func(c contender) bool { return c.batches }, inserts(1000).sample},
 	{"start to first result", isServer, startUp},
@@ -60,6 +67,30 @@ var workloads = []workload{
 }
 
 func isServer(c contender) bool { return c.command != nil }
+
+func isFull(c contender) bool { return c.schema != nil }
+
+// heavy reads the whole table, and gives the last SKU among its rows.
+func heavy(name, sql string) workload {
+	return workload{name + " of 300,000 rows", isFull, calls{
+		inFlight: 1,
+		request:  querying(func(call int) string { return fmt.Sprintf(sql, call) }),
+		right: func(_ int, reply []byte) bool {
+			return bytes.Contains(reply, fmt.Append(nil, "sku-", 1000000+itemCount-1))
+		},
+	}.sample}
+}
+
+// describing checks that a reply has the columns of the table that was asked for.
+func describing(word func(call int) string) calls {
+	return calls{
+		inFlight: 1,
+		request:  func(c contender, call int) (string, map[string]string) { return c.schema(word(call)) },
+		right: func(call int, reply []byte) bool {
+			return bytes.Contains(reply, []byte("field_"+strings.TrimPrefix(word(call), "ledger_")))
+		},
+	}
+}
 
 func reading(name string, rows int) workload {
 	return workload{name, func(c contender) bool { return c.mostRows == 0 || rows <= c.mostRows }, rowsOf(rows, 1).sample}

@@ -35,8 +35,12 @@ func (p *program) open(options engine.Options, targets ...string) (engine.Engine
 	return e, nil
 }
 
-// group makes a database of each DATABASE argument, but only one of all the data files.
+// group makes a database of each DATABASE argument, but only one of all the data files. With none, it takes those of the settings.
 func (p *program) group(settings config.Database, targets []string) []config.Database {
+	if len(targets) == 0 {
+		targets = settings.Targets
+	}
+	settings.Targets = nil
 	var databases []config.Database
 	for _, target := range targets {
 		driver := p.driverFor(target)

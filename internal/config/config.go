@@ -32,7 +32,7 @@ const (
 type Config struct {
 	// File is the path of the configuration file, if there is one.
 	File string
-	// Default is for a database that is named on the command line.
+	// Default is for DATABASE arguments. Its Targets are the file's key database, which they replace.
 	Default   Database
 	Databases []Database
 	Queries   []Query

@@ -52,7 +52,7 @@ func parseFile(content []byte, folder string, given Given) (Config, error) {
 	if err := checkKeys(top, &struct {
 		DatabaseFlags
 		ServerFlags
-	}{}, "databases", "queries", "tokens"); err != nil {
+	}{}, "database", "databases", "queries", "tokens"); err != nil {
 		return Config{}, err
 	}
 	flags, err := given.over(folder, top)
@@ -60,6 +60,9 @@ func parseFile(content []byte, folder string, given Given) (Config, error) {
 		return Config{}, err
 	}
 	c, err := flags.Check()
+	if err == nil && top["database"] != nil {
+		c.Default.Targets, err = readTargets(top, "database", folder)
+	}
 	return c, cmp.Or(err,
 		eachSection(top, "databases", &c.Databases, func(name string, t table) (Database, error) { return readDatabase(name, top, t, folder, given) }),
 		eachSection(top, "queries", &c.Queries, readQuery),
@@ -181,16 +184,8 @@ func readDatabase(name string, top, own table, folder string, given Given) (Data
 		return db, err
 	}
 	db.Gateway.Name = name
-	targets, isList := own["url"].([]any)
-	if !isList || len(targets) == 0 {
-		targets = []any{own["url"]}
-	}
-	for _, item := range targets {
-		target, _ := item.(string)
-		if target == "" {
-			return db, errors.New("url must be a path or a URL, or a list of data files")
-		}
-		db.Targets = append(db.Targets, engine.FromFolder(folder, target))
+	if db.Targets, err = readTargets(own, "url", folder); err != nil {
+		return db, err
 	}
 	comments := map[string]string{}
 	if err := flatten("", own["comments"], comments); err != nil {
@@ -198,6 +193,21 @@ func readDatabase(name string, top, own table, folder string, given Given) (Data
 	}
 	db.Gateway.Rules, err = db.Gateway.Rules.WithComments(comments)
 	return db, err
+}
+
+func readTargets(t table, key, folder string) (targets []string, err error) {
+	items, isList := t[key].([]any)
+	if !isList || len(items) == 0 {
+		items = []any{t[key]}
+	}
+	for _, item := range items {
+		target, _ := item.(string)
+		if target == "" {
+			return nil, errors.New(key + " must be a path or a URL, or a list of data files")
+		}
+		targets = append(targets, engine.FromFolder(folder, target))
+	}
+	return targets, nil
 }
 
 // flatten takes orders.total = "..." for "orders.total" = "...", though TOML makes a table of the first.

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os/exec"
+	"time"
+
+	"sqlward/internal/lab"
+)
+
+const (
+	benchToken  = "bench"
+	httpClients = 64
+)
+
+// An httpLink posts each call on one of its kept-alive connections.
+type httpLink struct {
+	server  *exec.Cmd
+	idle    chan *httpConn
+	answers chan answer
+}
+
+type httpConn struct {
+	net.Conn
+	replies *bufio.Reader
+}
+
+// overHTTP repeats calls on a second copy of a contender, which it starts when first asked.
+func overHTTP(w calls) func(*client, time.Duration) (float64, error) {
+	return func(c *client, slice time.Duration) (float64, error) {
+		if c.web == nil {
+			link, err := c.listen()
+			if err != nil {
+				return 0, err
+			}
+			c.web = &client{contender: c.contender, link: link}
+		}
+		return c.web.repeat(w, slice)
+	}
+}
+
+func (c *client) listen() (_ *httpLink, err error) {
+	s := c.setting
+	if s.port, err = lab.FreePort(); err != nil {
+		return nil, err
+	}
+	l := &httpLink{c.command(s), make(chan *httpConn, httpClients), make(chan answer, httpClients)}
+	l.server.Dir = s.folder
+	if err := l.server.Start(); err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(30 * time.Second); len(l.idle) < httpClients; time.Sleep(time.Millisecond) {
+		if conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", s.port)); err == nil {
+			_ = conn.Close()
+			l.idle <- &httpConn{Conn: conn}
+		} else if time.Now().After(deadline) {
+			l.close()
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *httpLink) send(id int, tool string, arguments map[string]string) error {
+	conn := <-l.idle
+	go func() {
+		body := lab.ToolCall(id, tool, arguments)
+		reply, err := conn.post(body)
+		if err != nil { // a server closes a connection that has been idle
+			if err = conn.redial(); err == nil {
+				reply, err = conn.post(body)
+			}
+		}
+		l.idle <- conn
+		l.answers <- answer{id, reply, err}
+	}()
+	return nil
+}
+
+func (c *httpConn) redial() error {
+	_ = c.Close()
+	conn, err := net.Dial("tcp", c.RemoteAddr().String())
+	if err == nil {
+		c.Conn, c.replies = conn, bufio.NewReader(conn)
+	}
+	return err
+}
+
+func (c *httpConn) post(body string) ([]byte, error) {
+	_, err := fmt.Fprintf(c, "POST /mcp HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
+		"Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2025-06-18\r\nContent-Length: %d\r\n\r\n%s", c.RemoteAddr(), benchToken, len(body), body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.ReadResponse(c.replies, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
+func (l *httpLink) receive() (int, []byte, error) {
+	next := <-l.answers
+	return next.id, next.reply, next.err
+}
+
+func (l *httpLink) close() {
+	_ = l.server.Process.Kill()
+	_ = l.server.Wait()
+}
