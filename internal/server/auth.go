@@ -79,6 +79,18 @@ func (h *HTTPServer) guarded(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
+// watchToken disconnects a stream once a reload has withdrawn its token.
+func (h *HTTPServer) watchToken(who *identity) {
+	defer who.disconnect()
+	for e := h.edition(); e.viewOf(who) != nil; e = h.edition() {
+		select {
+		case <-e.replaced:
+		case <-who.connected.Done():
+			return
+		}
+	}
+}
+
 func (h *HTTPServer) identify(r *http.Request) (*identity, error) {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	// A page that rebinds DNS has a name, never a bare address.

@@ -133,7 +133,9 @@ func (h *HTTPServer) serveStreamable(streamable http.Handler, w http.ResponseWri
 		r.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	if r.Header.Get("Mcp-Method") == listenMethod {
-		defer context.AfterFunc(h.draining, identityIn(r.Context()).disconnect)()
+		who := identityIn(r.Context())
+		defer context.AfterFunc(h.draining, who.disconnect)()
+		go h.watchToken(who)
 	}
 	// Every reply to a call is JSON, which is all that many scripts say they take.
 	r.Header.Add("Accept", "text/event-stream, application/json")
@@ -171,6 +173,13 @@ type patientWriter struct {
 func (w patientWriter) Write(data []byte) (int, error) {
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(transferTimeout))
 	return w.ResponseWriter.Write(data)
+}
+
+// FlushError lifts the deadline once all is sent, since HTTP/2 would end even a quiet stream at it.
+func (w patientWriter) FlushError() error {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
+	return errors.Join(control.Flush(), control.SetWriteDeadline(time.Time{}))
 }
 
 // Unwrap is for http.ResponseController.

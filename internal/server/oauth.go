@@ -23,8 +23,8 @@ import (
 
 const (
 	metadataPath = "/.well-known/oauth-protected-resource"
-	// rediscoverAfter keeps strangers' requests from hammering an issuer that is down.
-	rediscoverAfter = time.Second
+	// askAgainAfter keeps strangers' requests from hammering the issuer.
+	askAgainAfter = time.Second
 )
 
 var (
@@ -115,19 +115,34 @@ func (s *scopes) UnmarshalJSON(text []byte) error {
 func (i *issuer) discover() (*oidc.IDTokenVerifier, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.verifier != nil || time.Since(i.tried) < rediscoverAfter {
+	if i.verifier != nil || time.Since(i.tried) < askAgainAfter {
 		return i.verifier, i.failure
 	}
 	for _, address := range []string{wellKnown(i.Issuer, "/.well-known/oauth-authorization-server"), strings.TrimSuffix(i.Issuer, "/") + "/.well-known/openid-configuration"} {
 		var keys string
 		if keys, i.failure = i.keysAddress(address); i.failure == nil {
-			keySet := oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), issuerClient), keys)
+			client := &http.Client{Timeout: issuerClient.Timeout, Transport: &pacedTransport{}}
+			keySet := oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), client), keys)
 			i.verifier = oidc.NewVerifier(i.Issuer, keySet, &oidc.Config{ClientID: i.Audience, SupportedSigningAlgs: signingAlgorithms})
 			break
 		}
 	}
 	i.tried = time.Now()
 	return i.verifier, i.failure
+}
+
+// A pacedTransport spaces out the fetches of keys, which anyone can set off with a bad signature.
+type pacedTransport struct {
+	mu   sync.Mutex
+	next time.Time
+}
+
+func (p *pacedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	p.mu.Lock()
+	time.Sleep(time.Until(p.next))
+	p.next = time.Now().Add(askAgainAfter)
+	p.mu.Unlock()
+	return http.DefaultTransport.RoundTrip(r)
 }
 
 func (i *issuer) keysAddress(metadata string) (string, error) {

@@ -31,6 +31,8 @@ type edition struct {
 	tokens []token
 	// users counts the requests under way.
 	users sync.WaitGroup
+	// replaced is closed once another edition is served.
+	replaced chan struct{}
 }
 
 type token struct {
@@ -44,7 +46,7 @@ func (o Offer) publish() (*edition, error) {
 	if err := o.checkTools(); err != nil {
 		return nil, err
 	}
-	e := &edition{full: o.view(o.Databases)}
+	e := &edition{full: o.view(o.Databases), replaced: make(chan struct{})}
 	for _, t := range o.Tokens {
 		var databases gateway.Set
 		for _, g := range o.Databases {

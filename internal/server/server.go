@@ -65,6 +65,7 @@ func (s *Server) Replace(offer Offer) error {
 	old := s.current
 	s.current = next
 	s.mu.Unlock()
+	close(old.replaced)
 	// Only a change to its own list, which no client sees, makes the SDK announce one.
 	s.sdk.AddTool(&mcp.Tool{Name: "reloaded", InputSchema: schema{Type: "object"}}, nil)
 	old.users.Wait()

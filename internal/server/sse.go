@@ -14,7 +14,7 @@ import (
 
 const (
 	maxStreams = 1024
-	// heartbeat keeps a proxy from closing a quiet stream. It is shorter than transferTimeout, whose deadline each write renews.
+	// heartbeat keeps a proxy from closing a quiet stream.
 	heartbeat = 15 * time.Second
 )
 
@@ -61,6 +61,7 @@ func (h *HTTPServer) openStream(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}()
+	go h.watchToken(s.owner)
 	_ = h.ServeStream(r.Context(), in, s)
 }
 
