@@ -1,9 +1,10 @@
 package policy
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+
+	"sqlward/internal/engine"
 )
 
 // Limits are what one token may do at most. They never add to what the server allows.
@@ -29,7 +30,12 @@ func (e *Exposure) applyCaller() {
 	info := e.info
 	info.Shared = false
 	e.caller = e.rules.caller.Expose(e.Catalog, info)
-	e.hides, e.mismatch = e.hides || e.caller.hides, cmp.Or(e.mismatch, e.caller.mismatch)
+	e.hides = e.hides || e.caller.hides
+	if e.mismatch == nil && e.caller.mismatch != nil {
+		// The pattern is not quoted, since it may name what is hidden in another of the token's databases.
+		e.mismatch = engine.Errorf(engine.SchemaMismatch, "a deny or deny_column of this token matches nothing in the database").
+			WithHint("The owner must correct it, or end it with * if only some of the token's databases have it.")
+	}
 	for table, state := range e.tables {
 		own := e.caller.tables[table]
 		if len(own.hiddenColumns) > 0 {
