@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -24,8 +26,51 @@ func TestInteropTypeScriptClientOverStdio(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, l lab.Lab) {
 		target := create(t, l, "").Target
 		Check(t, sqlward(t, "demo", "--into", target).Run())
-		typeScriptClient(t, binary, target, "--allow-all", "--audit-log", "off", "--max-connections", "1")
+		typeScriptClient(t, "stdio", binary, target, "--allow-all", "--audit-log", "off", "--max-connections", "1")
 	})
+}
+
+func TestInteropTypeScriptClientOverHTTP(t *testing.T) {
+	s := listen(t, "--demo", "--token", secret, "--max-connections", "1", "--timeout", "1h")
+	typeScriptClient(t, "streamable", s.url+"/mcp", secret)
+	typeScriptClient(t, "sse", s.url+"/sse", secret)
+}
+
+// scenarios are those of the conformance suite, by protocol version, that check a server with no fixture tools and no sessions.
+var scenarios = map[string]string{
+	"2025-11-25": "server-initialize ping logging-set-level completion-complete tools-list resources-list prompts-list dns-rebinding-protection",
+	"2026-07-28": "server-stateless completion-complete tools-list resources-list prompts-list dns-rebinding-protection " +
+		"sep-2164-resource-not-found caching http-header-validation",
+}
+
+func TestInteropConformance(t *testing.T) {
+	if exec.Command("node", "-e", "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)").Run() != nil {
+		t.Fatal("the conformance suite needs Node 22 or later")
+	}
+	s := listen(t, "--demo", "--no-auth")
+	for version, names := range scenarios {
+		for name := range strings.FieldsSeq(names) {
+			t.Run(version+"/"+name, func(t *testing.T) {
+				folder := t.TempDir()
+				// Its exit status also counts checks that it could not make without a fixture tool.
+				out, _ := exec.Command("node", "node_modules/.bin/conformance", "server",
+					"--url", s.url+"/mcp", "--scenario", name, "--spec-version", version, "--output-dir", folder).CombinedOutput()
+				reports, _ := filepath.Glob(filepath.Join(folder, "*", "checks.json"))
+				if len(reports) != 1 {
+					t.Fatalf("no report: %s", out)
+				}
+				report := read(t, reports[0])
+				WantText(t, report, `"SUCCESS"`)
+				var checks []struct{ ID, Status, ErrorMessage string }
+				Check(t, json.Unmarshal([]byte(report), &checks))
+				for _, check := range checks {
+					if (check.Status == "FAILURE" || check.Status == "WARNING") && !strings.Contains(check.ErrorMessage, "does not list the diagnostic tool") {
+						t.Errorf("%+v", check)
+					}
+				}
+			})
+		}
+	}
 }
 
 func turso(t *testing.T, script string) string {
@@ -44,7 +89,7 @@ func TestInteropTursoServer(t *testing.T) {
 	WantText(t, agent.call("describe_table", Args{"table_name": "owners"}).Text, `"referenced_by":[{"table":"pets"`)
 	WantText(t, agent.call("query", Args{"query": "SELECT * FROM pets WHERE id > :n ORDER BY id DESC", "parameters": Args{"n": 0}, "limit": 1, "explain": true}).Text,
 		`[["9223372036854775807",null,"Zoë \"Z\"","AP8Q"]]`, `"has_more":true`, `"plan"`)
-	WantText(t, agent.query(`SELECT "nmae" FROM pets`).Text, `"message":"no such column: nmae"`, "Did you mean name?")
+	WantText(t, agent.query(`SELECT "nmae" FROM pets`).Text, `"message":"no such column: nmae"`, "Did you mean name?") //nolint:misspell // the slip is the test
 	WantText(t, agent.query("SELECT chip FROM pets").Text, "SQL_ERROR")
 	WantText(t, agent.query("SELECT vector_extract(vector('[1,2]'))").Field("rows"), "[1,2]")
 	WantText(t, agent.query("DELETE FROM pets").Text, "STATEMENT_REFUSED")

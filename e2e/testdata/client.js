@@ -1,11 +1,19 @@
 // Drives sqlward with the official TypeScript client, and prints what it is told.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const [command, ...args] = process.argv.slice(2);
+const [kind, target, ...args] = process.argv.slice(2);
+const requestInit = { headers: { Authorization: `Bearer ${args[0]}` } };
+const transport = {
+  stdio: () => new StdioClientTransport({ command: target, args, env: process.env }),
+  sse: () => new SSEClientTransport(new URL(target), { requestInit }),
+  streamable: () => new StreamableHTTPClientTransport(new URL(target), { requestInit }),
+}[kind];
 const client = new Client({ name: "typescript", version: "1" });
 client.onerror = (error) => console.log("protocol error:", error.message);
-await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+await client.connect(transport());
 
 console.log((await client.listTools()).tools.map((tool) => tool.name).join(" "));
 const call = async (name, args, options) => {
@@ -18,5 +26,12 @@ await call("query", { query: "DELETE FROM orders" });
 
 const endless = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n FROM up) SELECT count(*) FROM up";
 await call("query", { query: endless }, { signal: AbortSignal.timeout(200) }).catch(() => console.log("cancelled"));
+if (kind === "streamable") {
+  // A stateless server stops a call when its request closes, which this client does only as it closes itself.
+  client.onerror = undefined;
+  await client.close();
+  await client.connect(transport());
+}
 await call("query", { query: "SELECT 'still here'" });
+client.onerror = undefined; // closing aborts the open requests
 await client.close();
