@@ -7,10 +7,11 @@ import (
 	"sqlward/internal/cli"
 	"sqlward/internal/engine/duckdb"
 	"sqlward/internal/engine/libsql"
+	"sqlward/internal/engine/mysql"
 	"sqlward/internal/engine/postgres"
 	"sqlward/internal/engine/sqlite"
 )
 
 func main() {
-	os.Exit(cli.Run(os.Args[1:], postgres.Driver, libsql.Driver, duckdb.Driver, duckdb.DataFiles, sqlite.Driver))
+	os.Exit(cli.Run(os.Args[1:], postgres.Driver, mysql.Driver, libsql.Driver, duckdb.Driver, duckdb.DataFiles, sqlite.Driver))
 }

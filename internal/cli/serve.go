@@ -17,7 +17,7 @@ import (
 const drainMargin = 2 * time.Second
 
 type serveCommand struct {
-	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite or DuckDB file, data files, or a postgres:// or libsql:// URL."`
+	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite or DuckDB file, data files, or a postgres://, mysql:// or libsql:// URL."`
 	Demo     bool     `help:"Serve the bundled shop database."`
 }
 

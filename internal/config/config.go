@@ -104,7 +104,7 @@ func (f Flags) database() (Database, error) {
 		pool.MaxWaiting = f.MaxQueue
 	}
 	return Database{
-		Engine: engine.Options{Schema: f.Schema, Writable: f.level() > policy.ReadOnly, AuthToken: f.AuthToken, Timeout: f.Timeout},
+		Engine: engine.Options{Schema: f.Schema, OtherSchemas: rules.NamesSchemas(), Writable: f.level() > policy.ReadOnly, AuthToken: f.AuthToken, Timeout: f.Timeout},
 		Gateway: gateway.Settings{
 			Rules:    rules,
 			Writes:   writes,

@@ -14,6 +14,12 @@ type Catalog struct {
 	DefaultSchema string
 	// IgnoreCase is true when names that differ in ASCII case are the same name.
 	IgnoreCase bool
+	// ExactTables is true when that holds of columns and functions, but not of tables and schemas.
+	ExactTables bool
+	// Confined is true when the other schemas are other people's databases, which only a pattern with a schema exposes.
+	Confined bool
+	// PureFunctions, if set, are the only ones that may be left out of the catalog. Any other is Unsafe.
+	PureFunctions Set
 	// SystemColumns are those that any table may have without listing them.
 	SystemColumns Set
 	// Private is the engine's own.
@@ -140,7 +146,7 @@ const (
 	Pure
 )
 
-// A Function is one function or operator. Those that a catalog omits are pure, or do not exist.
+// A Function is one function or operator. Those that a catalog omits are pure, or do not exist, unless it has PureFunctions.
 type Function struct {
 	Schema, Name string
 	Reach        Reach
@@ -194,7 +200,17 @@ func LowerASCII(name string) string {
 	return string(lowered)
 }
 
-func (c *Catalog) key(name Name) Name { return Name{c.Fold(name.Schema), c.Fold(name.Name)} }
+func (c *Catalog) key(name Name) Name {
+	if c.ExactTables {
+		return name
+	}
+	return Name{c.Fold(name.Schema), c.Fold(name.Name)}
+}
+
+// Outside reports whether a schema is another database of a confined catalog's server.
+func (c *Catalog) Outside(schema string) bool {
+	return c.Confined && c.key(Name{Schema: schema}) != c.key(Name{Schema: c.DefaultSchema})
+}
 
 // AddTable records a table under its own name, and any aliases that are free.
 func (c *Catalog) AddTable(table *Table, aliases ...Name) {
@@ -283,7 +299,7 @@ func (c *Catalog) search(in map[Name]*Table, name Name) (*Table, bool) {
 		return table, found
 	}
 	for _, schema := range c.SearchPath {
-		if table, found := in[Name{c.Fold(schema), name.Name}]; found {
+		if table, found := in[c.key(Name{schema, name.Name})]; found {
 			return table, true
 		}
 	}
@@ -292,7 +308,7 @@ func (c *Catalog) search(in map[Name]*Table, name Name) (*Table, bool) {
 
 // Functions returns every overload that a call could mean.
 func (c *Catalog) Functions(call Call) []*Function {
-	name := c.key(call.Name)
+	name := Name{c.Fold(call.Name.Schema), c.Fold(call.Name.Name)}
 	var found []*Function
 	for _, function := range c.functions[name.Name] {
 		inScope := call.AnySchema || c.Fold(function.Schema) == name.Schema ||
@@ -300,6 +316,9 @@ func (c *Catalog) Functions(call Call) []*Function {
 		if inScope && function.Arity.fits(call) && function.InFrom == call.InFrom {
 			found = append(found, function)
 		}
+	}
+	if found == nil && c.PureFunctions != nil && (name.Schema != "" || !c.PureFunctions[name.Name]) {
+		return []*Function{{Schema: call.Name.Schema, Name: call.Name.Name}}
 	}
 	return found
 }

@@ -30,6 +30,8 @@ type Driver struct {
 type Options struct {
 	// Schema is where unqualified names resolve; empty means the engine's own.
 	Schema string
+	// OtherSchemas is false if no table could be exposed outside the default schema of a confined catalog, which can then leave the others out.
+	OtherSchemas bool
 	// Writable is true if writers may be asked for. Otherwise no handle that can write may exist.
 	Writable bool
 	// AuthToken is for a server that takes one.

@@ -16,7 +16,7 @@ type Limits struct {
 // Within returns rules that show only what both r and the limits do.
 func (r Rules) Within(limits Limits) Rules {
 	if own := limits.Rules; own.narrowed || len(own.deny)+len(own.denyColumn) > 0 {
-		r.caller = &own
+		own.ofCaller, r.caller = true, &own
 	}
 	return r
 }

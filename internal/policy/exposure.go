@@ -66,7 +66,7 @@ func (e *Exposure) Reapply(catalog *engine.Catalog) *Exposure { return e.rules.E
 
 func (e *Exposure) applyAllows(table *engine.Table) {
 	state := e.tables[table]
-	state.allowed = e.allowsAll && table.Class == engine.User
+	state.allowed = e.allowsAll && table.Class == engine.User && e.inReach(table.Schema)
 	for _, pattern := range e.rules.allow {
 		if !pattern.matches(table.Schema, table.Name) {
 			continue
@@ -80,6 +80,9 @@ func (e *Exposure) applyAllows(table *engine.Table) {
 	}
 }
 
+// inReach reports whether "everything" takes in a schema. A token's own rules only narrow, so for them it always does.
+func (e *Exposure) inReach(schema string) bool { return e.rules.ofCaller || !e.Catalog.Outside(schema) }
+
 // allowed extends an allow to the parts of a table, whose rows the table shows anyway.
 func (e *Exposure) allowed(table *engine.Table) bool {
 	return e.tables[table].allowed || table.Part && slices.ContainsFunc(table.Parents, e.allowed)
@@ -88,7 +91,7 @@ func (e *Exposure) allowed(table *engine.Table) bool {
 // keptBack reports whether the rules themselves hide the table or any of its columns.
 func (e *Exposure) keptBack(table *engine.Table) bool {
 	state := e.tables[table]
-	return state.denied || len(state.hiddenColumns) > 0 || table.Class == engine.User && !e.allowed(table)
+	return state.denied || len(state.hiddenColumns) > 0 || table.Class == engine.User && !e.allowed(table) && e.inReach(table.Schema)
 }
 
 // settleVisibility starts from what is allowed and withdraws what draws on something hidden, until nothing changes.

@@ -15,7 +15,8 @@ type Rules struct {
 	allow, deny, denyColumn, allowFunction, require []Pattern
 	comments                                        []comment
 	// caller, if set, holds the further rules of one token.
-	caller *Rules
+	caller   *Rules
+	ofCaller bool
 	// narrowed is true once an allow-list was given, even an empty one.
 	narrowed bool
 }
@@ -47,6 +48,11 @@ func NewRules(lists Lists) (Rules, error) {
 
 // Closed reports whether the rules expose nothing because no allow-list was given for a shared server.
 func (r Rules) Closed(shared bool) bool { return shared && !r.narrowed }
+
+// NamesSchemas reports whether anything is allowed with its schema.
+func (r Rules) NamesSchemas() bool {
+	return slices.ContainsFunc(slices.Concat(r.allow, r.allowFunction), func(p Pattern) bool { return !p.bare() })
+}
 
 // ClosedHint tells how to open a closed server.
 const ClosedHint = "No table is exposed yet. The owner must start sqlward with --allow-all, or with --allow and a list of tables."

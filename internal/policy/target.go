@@ -196,6 +196,6 @@ func (e *Exposure) reserved(name engine.Name) bool {
 func (e *Exposure) wouldShow(name engine.Name) bool {
 	matches := func(p Pattern) bool { return p.matches(name.Schema, name.Name) }
 	inDefault := e.Catalog.Fold(name.Schema) == e.Catalog.Fold(e.Catalog.DefaultSchema)
-	allowed := e.allowsAll || slices.ContainsFunc(e.rules.allow, func(p Pattern) bool { return matches(p) && (!p.bare() || inDefault) })
+	allowed := e.allowsAll && e.inReach(name.Schema) || slices.ContainsFunc(e.rules.allow, func(p Pattern) bool { return matches(p) && (!p.bare() || inDefault) })
 	return allowed && !slices.ContainsFunc(e.rules.deny, matches) && (e.caller == nil || e.caller.wouldShow(name))
 }

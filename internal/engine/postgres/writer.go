@@ -8,9 +8,10 @@ import (
 )
 
 var (
-	beginWrite = step{sql: "BEGIN READ WRITE", routine: true}
+	beginWrite = step{sql: "BEGIN READ WRITE"}
 	// A schema change that waits for its lock has every later reader queue behind it.
-	boundWaits = step{routine: true, sql: "SELECT pg_catalog.set_config('lock_timeout', '2s', true), " +
+	// It is not kept prepared, since preparing takes a snapshot, after which a transaction cannot become READ WRITE.
+	boundWaits = step{sql: "SELECT pg_catalog.set_config('lock_timeout', '2s', true), " +
 		"pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true)"}
 	checkDeferred = step{sql: "SET CONSTRAINTS ALL IMMEDIATE", routine: true}
 	commit        = step{sql: "COMMIT", routine: true}

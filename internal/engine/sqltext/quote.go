@@ -19,6 +19,9 @@ func (s Syntax) Display(name string) string {
 	if plain && !s.Reserved(lower) {
 		return name
 	}
+	if s.MySQL {
+		return s.Quote(name)
+	}
 	return enclose(name, `"`)
 }
 

@@ -11,6 +11,8 @@ import (
 type Syntax struct {
 	// Postgres turns on nested comments, dollar quotes and E'' strings.
 	Postgres bool
+	// MySQL turns on # comments, backslashes and double quotes in strings, and needs a space after --.
+	MySQL bool
 	// NameQuotes lists the characters that open a quoted name.
 	NameQuotes string
 	// FoldsToLower is true when a name with capitals must be quoted.
@@ -131,15 +133,25 @@ func (s Syntax) skipBlanks(sql string, at int) int {
 		switch rest := sql[at:]; {
 		case rest[0] == ' ' || '\t' <= rest[0] && rest[0] <= '\r':
 			at++
-		case strings.HasPrefix(rest, "--"):
-			at += s.lineCommentLength(rest)
-		case strings.HasPrefix(rest, "/*"):
-			at += s.blockCommentLength(rest)
+		case s.CommentLength(rest) > 0:
+			at += s.CommentLength(rest)
 		default:
 			return at
 		}
 	}
 	return at
+}
+
+// CommentLength returns the length of the comment with which text starts, or 0.
+func (s Syntax) CommentLength(text string) int {
+	switch {
+	case strings.HasPrefix(text, "/*"):
+		return s.blockCommentLength(text)
+	case strings.HasPrefix(text, "--") && (!s.MySQL || len(text) == 2 || text[2] <= ' '), s.MySQL && strings.HasPrefix(text, "#"):
+		return s.lineCommentLength(text)
+	default:
+		return 0
+	}
 }
 
 func (s Syntax) lineCommentLength(text string) int {
@@ -172,11 +184,11 @@ func (s Syntax) blockCommentLength(text string) int {
 
 func (s Syntax) token(sql string, at int) (kind TokenKind, end int) {
 	switch c := sql[at]; {
-	case c == '\'':
-		return String, quoteEnd(sql, at, false)
+	case c == '\'', c == '"' && s.MySQL:
+		return String, quoteEnd(sql, at, s.MySQL)
 	case s.Postgres && (c == 'E' || c == 'e') && strings.HasPrefix(sql[at+1:], "'"):
 		return String, quoteEnd(sql, at+1, true)
-	case isWordByte(c):
+	case isWordByte(c), c == '$' && s.MySQL:
 		for end = at + 1; end < len(sql) && (isWordByte(sql[end]) || sql[end] == '$'); {
 			end++
 		}

@@ -1,0 +1,245 @@
+package mysql
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+const informationSchema = "information_schema"
+
+// catalogFacts is a catalog's Private.
+type catalogFacts struct {
+	tables map[*engine.Table]*tableFacts
+	// verified holds, by table, a SHOW CREATE TABLE that is known to agree with the catalog.
+	verified sync.Map
+}
+
+type tableFacts struct {
+	// shape holds all that decisions about the table rest on.
+	shape string
+	// counts is true if it has an AUTO_INCREMENT column.
+	counts bool
+}
+
+func factsOf(catalog *engine.Catalog) *catalogFacts { return catalog.Private.(*catalogFacts) }
+
+// literal is safe whatever the text holds. It is no cast, which would keep MariaDB from looking a table up by its name.
+func literal(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
+}
+
+// A scope is the part of the server that a catalog is read from: one table, one database, or with neither all.
+type scope engine.Name
+
+func (s scope) where(schemaColumn string) string {
+	switch {
+	case s.Schema == "":
+		return " WHERE " + schemaColumn + " <> '" + informationSchema + "'"
+	case s.Name == "":
+		return " WHERE " + schemaColumn + " = " + literal(s.Schema)
+	default:
+		return " WHERE " + schemaColumn + " = " + literal(s.Schema) + " AND table_name = " + literal(s.Name)
+	}
+}
+
+// A loader builds a catalog. Each row that it reads starts with a schema and a table.
+type loader struct {
+	*engine.Catalog
+	*catalogFacts
+	viewSQL map[*engine.Table]string
+	bodies  map[*engine.Function]string
+}
+
+func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
+	within := scope{Schema: c.name}
+	if c.OtherSchemas {
+		within = scope{}
+	}
+	catalog, err := c.load(ctx, within)
+	if err == nil && known != nil && known.Version == catalog.Version {
+		return known, nil
+	}
+	return catalog, err
+}
+
+type reading struct {
+	sql  string
+	each func(table *engine.Table, row []string)
+}
+
+func (c *conn) load(ctx context.Context, s scope) (*engine.Catalog, error) {
+	l := loader{catalogFacts: &catalogFacts{tables: map[*engine.Table]*tableFacts{}}, viewSQL: map[*engine.Table]string{}, bodies: map[*engine.Function]string{}}
+	l.Catalog = &engine.Catalog{
+		SearchPath: []string{c.name}, DefaultSchema: c.name, IgnoreCase: true, ExactTables: c.exactTables, Confined: true,
+		PureFunctions: pureFunctions, Private: l.catalogFacts,
+	}
+	version := sha256.New()
+	for _, r := range c.readings(l, s) {
+		rows, err := c.rows(ctx, r.sql)
+		if err != nil {
+			return nil, err
+		}
+		// The order of a table's own rows matters, and that of the tables is the server's whim.
+		slices.SortStableFunc(rows, func(a, b []string) int { return slices.Compare(a[:2], b[:2]) })
+		for _, row := range rows {
+			fmt.Fprintf(version, "%q", row)
+			r.each(l.Table(engine.Name{Schema: row[0], Name: row[1]}), row)
+		}
+	}
+	l.Version = hex.EncodeToString(version.Sum(nil))
+	if s.Name == "" {
+		l.addBuiltins()
+		l.define(c.name)
+	}
+	return l.Catalog, nil
+}
+
+func (c *conn) readings(l loader, s scope) []reading {
+	// A table that is made between two of the queries has rows in the later ones only.
+	known := func(each func(*engine.Table, []string)) func(*engine.Table, []string) {
+		return func(table *engine.Table, row []string) {
+			if table != nil {
+				each(table, row[2:])
+			}
+		}
+	}
+	readings := []reading{
+		{`SELECT table_schema, table_name, table_type, t.engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine),
+			table_rows, table_comment FROM information_schema.tables t` + s.where("table_schema"), l.addTable},
+		{`SELECT table_schema, table_name, column_name, column_type, column_comment, generation_expression, extra
+			FROM information_schema.columns` + s.where("table_schema") + " ORDER BY ordinal_position", known(l.addColumn)},
+		{"SELECT table_schema, table_name, view_definition FROM information_schema.views" + s.where("table_schema"), known(l.addView)},
+	}
+	if s.Name != "" {
+		return readings
+	}
+	if c.mariaDB {
+		readings = append(readings, reading{"SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints" + s.where("constraint_schema"), known(markJSON)})
+	}
+	// An account with only SELECT sees keys, but on MariaDB not what they do on a change.
+	rules := map[engine.Name][]string{}
+	return append(readings,
+		reading{`SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
+			FROM information_schema.referential_constraints` + s.where("constraint_schema") + " ORDER BY 3",
+			func(_ *engine.Table, row []string) {
+				rules[engine.Name{Schema: row[0], Name: row[1] + "\x00" + row[2]}] = row[3:]
+			}},
+		reading{`SELECT table_schema, table_name, constraint_name, ordinal_position, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
+			FROM information_schema.key_column_usage` + s.where("table_schema") + " ORDER BY 3, referenced_table_name, 4",
+			known(func(table *engine.Table, row []string) {
+				l.addKey(table, row, rules[engine.Name{Schema: table.Schema, Name: table.Name + "\x00" + row[0]}])
+			})},
+		reading{`SELECT routine_schema, routine_name, sql_data_access, routine_definition
+			FROM information_schema.routines` + s.where("routine_schema") + " AND routine_type = 'FUNCTION'", l.addFunction},
+	)
+}
+
+func (l loader) addTable(_ *engine.Table, row []string) {
+	table := &engine.Table{Schema: row[0], Name: row[1], Class: engine.User, Comment: row[6], Irreversible: row[4] != "YES"}
+	table.ApproxRows, _ = strconv.ParseInt(row[5], 10, 64)
+	if systemSchemas[table.Schema] {
+		table.Class = engine.Sensitive
+	}
+	switch {
+	case strings.HasSuffix(row[2], "VIEW"):
+		table.Kind, table.Comment, table.Definition = engine.ViewKind, "", &engine.Definition{Opaque: true}
+	case row[2] == "SEQUENCE":
+		table.Kind, table.Unlisted = engine.SequenceKind, true
+	case !selfContained[strings.ToLower(row[3])]:
+		table.Definition = &engine.Definition{Opaque: true}
+	}
+	l.AddTable(table)
+	l.tables[table] = &tableFacts{shape: row[2] + row[3]}
+}
+
+// displayWidth says nothing of the values, but for tinyint(1), which is how a boolean is declared.
+var displayWidth = regexp.MustCompile(`^((?:small|medium|big)?int|year)\(\d+\)|^(tinyint)\([2-9]\)`)
+
+func (l loader) addColumn(table *engine.Table, row []string) {
+	column := engine.Column{Name: row[0], Type: displayWidth.ReplaceAllString(row[1], "$1$2"), Comment: row[2], Sources: namesIn(row[3])}
+	table.Columns = append(table.Columns, column)
+	facts := l.tables[table]
+	facts.shape += fmt.Sprintf("%q", []string{row[0], row[1], row[3]})
+	facts.counts = facts.counts || strings.Contains(row[4], "auto_increment")
+}
+
+// namesIn returns the columns of an expression that the server has written, in which all are quoted.
+func namesIn(sql string) (names []string) {
+	// MySQL puts a backslash before each quote of a string here, so strings cannot be told apart.
+	for _, quoted := range quotedName.FindAllString(sql, -1) {
+		names = append(names, sqltext.Token{Kind: sqltext.QuotedName, Text: quoted}.Name())
+	}
+	return names
+}
+
+var quotedName = regexp.MustCompile("`(?:[^`]|``)*`")
+
+func (l loader) addView(table *engine.Table, row []string) {
+	l.viewSQL[table] = row[0]
+	l.tables[table].shape += row[0]
+}
+
+// markJSON knows MariaDB's JSON columns by their check, since their type is longtext.
+func markJSON(table *engine.Table, row []string) {
+	for i, column := range table.Columns {
+		if column.Type == "longtext" && row[0] == "json_valid("+Syntax.Quote(column.Name)+")" {
+			table.Columns[i].Type = "json"
+		}
+	}
+}
+
+func (l loader) addKey(table *engine.Table, row, rules []string) {
+	if row[4] == "" {
+		if row[0] == "PRIMARY" {
+			table.PrimaryKey = append(table.PrimaryKey, row[2])
+		}
+		return
+	}
+	if row[1] == "1" || table.ForeignKeys == nil {
+		key := engine.ForeignKey{Target: l.find(engine.Name{Schema: row[3], Name: row[4]})}
+		if rules != nil {
+			action := strings.NewReplacer("no action", "", "restrict", "") // InnoDB does not tell the two apart
+			key.OnDelete, key.OnUpdate = action.Replace(strings.ToLower(rules[0])), action.Replace(strings.ToLower(rules[1]))
+		}
+		table.ForeignKeys = append(table.ForeignKeys, key)
+	}
+	key := &table.ForeignKeys[len(table.ForeignKeys)-1]
+	key.Columns, key.References = append(key.Columns, row[2]), append(key.References, row[5])
+}
+
+// find stands a sensitive table in for one that is out of the catalog's sight.
+func (l loader) find(name engine.Name) *engine.Table {
+	table := l.Table(name)
+	if table == nil {
+		table = &engine.Table{Schema: name.Schema, Name: name.Name}
+		l.AddTable(table)
+	}
+	return table
+}
+
+func (l loader) addBuiltins() {
+	for name := range numberingFunctions {
+		l.AddFunction(&engine.Function{Schema: l.DefaultSchema, Name: name, Reach: engine.DrawsNumbers})
+	}
+	for name, column := range describingTables {
+		ours := &engine.Redaction{Columns: "*", Where: column + " = DATABASE()"}
+		l.AddTable(&engine.Table{Schema: informationSchema, Name: name, Class: engine.System, Redaction: ours})
+	}
+	for name := range publicTables {
+		l.AddTable(&engine.Table{Schema: informationSchema, Name: name, Class: engine.Public})
+	}
+	for name := range sensitiveTables {
+		l.AddTable(&engine.Table{Schema: informationSchema, Name: name})
+	}
+	l.AddTable(&engine.Table{Schema: wholeSchema.Schema, Name: wholeSchema.Name, Class: engine.System})
+}

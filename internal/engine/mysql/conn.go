@@ -1,0 +1,275 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"sqlward/internal/engine"
+)
+
+const (
+	// drainTime is how long unwanted rows are read and dropped before the query is killed instead.
+	drainTime = 20 * time.Millisecond
+	// killGrace is how long a server has to obey a KILL before its connection is given up.
+	killGrace = time.Second
+	// serverTimeoutLag lets our own deadline come first. The server's is for when our KILL cannot arrive.
+	serverTimeoutLag = 100 * time.Millisecond
+)
+
+// A link is what the driver's connections can do.
+type link interface {
+	driver.Conn
+	driver.ConnPrepareContext
+	driver.QueryerContext
+	driver.ExecerContext
+	driver.Validator
+}
+
+type conn struct {
+	*database
+	link    link
+	id      string
+	mariaDB bool
+	// exactTables is true when table names that differ in case differ.
+	exactTables bool
+}
+
+// keptModes are those of the server's that change neither how SQL is read nor how a stored value shows.
+var keptModes = engine.NewSet(`ONLY_FULL_GROUP_BY NO_ZERO_DATE NO_ZERO_IN_DATE ALLOW_INVALID_DATES ERROR_FOR_DIVISION_BY_ZERO
+	NO_AUTO_VALUE_ON_ZERO NO_UNSIGNED_SUBTRACTION`)
+
+func (d *database) dial(ctx context.Context) (*conn, error) {
+	dialled, err := d.connector.Connect(ctx)
+	if err != nil {
+		return nil, connectFailure(ctx, err)
+	}
+	return &conn{database: d, link: dialled.(link)}, nil
+}
+
+// connect pins all that a result depends on. A read-only session refuses changes to the schema as well as to rows.
+func (d *database) connect(ctx context.Context, access string) (*conn, error) {
+	c, err := d.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := c.rows(ctx, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, @@lower_case_table_names LIMIT 1")
+	if err == nil {
+		c.id, c.mariaDB, c.exactTables = rows[0][0], strings.Contains(rows[0][1], "MariaDB"), rows[0][3] == "0"
+		_, err = c.exec(ctx, c.settings(rows[0][2]), nil)
+	}
+	if err == nil {
+		_, err = c.exec(ctx, "SET SESSION TRANSACTION "+access, nil)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// settings also lifts the limits at which a server cuts a result short with no more than a warning.
+func (c *conn) settings(serverModes string) string {
+	modes := slices.DeleteFunc(strings.Split(serverModes, ","), func(mode string) bool { return !keptModes[mode] })
+	sql := fmt.Sprintf("SET NAMES utf8mb4, sql_mode = '%s', time_zone = '+00:00', autocommit = 1, foreign_key_checks = 1, unique_checks = 1, "+
+		"sql_auto_is_null = 0, sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, completion_type = 'NO_CHAIN', "+
+		"group_concat_max_len = %d, lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, ",
+		strings.Join(append(modes, "STRICT_ALL_TABLES", "NO_ENGINE_SUBSTITUTION"), ","), engine.MaxValueBytes+1)
+	var timeout time.Duration
+	if c.Timeout > 0 {
+		timeout = c.Timeout + serverTimeoutLag
+	}
+	if c.mariaDB {
+		return sql + fmt.Sprintf("max_recursive_iterations = 4294967295, max_statement_time = %.3f", timeout.Seconds())
+	}
+	return sql + fmt.Sprint("cte_max_recursion_depth = 4294967295, max_execution_time = ", timeout.Milliseconds())
+}
+
+func (c *conn) Usable() bool { return c.link.IsValid() }
+
+func (c *conn) Close() { _ = c.link.Close() }
+
+// interruptibly runs work, and kills it on the server when ctx ends. The driver would only close
+// the socket, which a server does not notice, so work gets a context that ends a little later.
+func (c *conn) interruptibly(ctx context.Context, work func(context.Context) error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	killed := false
+	stop := engine.KeepInterrupting(ctx, func() {
+		if !killed {
+			time.AfterFunc(killGrace, giveUp)
+		}
+		killed = true
+		c.kill(patient)
+	})
+	err := work(patient)
+	if stop(); !killed {
+		return failure(err)
+	}
+	// A KILL that came too late would strike the next statement.
+	_, _ = c.link.ExecContext(patient, "DO 0", nil)
+	return ctx.Err() // even if the work ended well: SLEEP and a few others give a result when they are killed
+}
+
+func (c *conn) kill(ctx context.Context) {
+	if c.id == "" {
+		return
+	}
+	if killer, err := c.dial(ctx); err == nil {
+		defer killer.Close()
+		_, _ = killer.link.ExecContext(ctx, "KILL QUERY "+c.id, nil)
+	}
+}
+
+// exec returns the server's count of affected rows.
+func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (affected int64, err error) {
+	err = c.interruptibly(ctx, func(ctx context.Context) error {
+		var result driver.Result
+		var err error
+		if len(params) == 0 {
+			result, err = c.link.ExecContext(ctx, sql, nil)
+		} else {
+			err = c.prepared(ctx, sql, func(statement driver.Stmt) (err error) {
+				result, err = statement.(driver.StmtExecContext).ExecContext(ctx, arguments(params))
+				return err
+			})
+		}
+		if err == nil {
+			affected, err = result.RowsAffected()
+		}
+		return err
+	})
+	return affected, err
+}
+
+func (c *conn) prepared(ctx context.Context, sql string, use func(driver.Stmt) error) error {
+	statement, err := c.link.PrepareContext(ctx, sql)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	return use(statement)
+}
+
+// A query is a statement that gives rows, and what is known of them beforehand.
+type query struct {
+	sql    string
+	params []engine.Value
+	// binary asks for the binary protocol, which costs a round trip. The text protocol rounds a FLOAT to six digits.
+	binary bool
+	// jsonColumns names those that MariaDB sends as plain text.
+	jsonColumns []string
+}
+
+var errEnough = errors.New("no more rows are wanted")
+
+func (c *conn) query(ctx context.Context, q query, sink engine.Sink) error {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	enough := false
+	feed := func(rows driver.Rows, err error) error {
+		if err != nil {
+			return err
+		}
+		if err = q.feed(rows, sink); err != nil {
+			enough = errors.Is(err, errEnough)
+			defer time.AfterFunc(drainTime, abandon).Stop()
+		}
+		_ = rows.Close() // what goes wrong after the rows that were wanted is no concern of theirs
+		return err
+	}
+	err := c.interruptibly(ctx, func(ctx context.Context) error {
+		if !q.binary && len(q.params) == 0 {
+			return feed(c.link.QueryContext(ctx, q.sql, nil))
+		}
+		return c.prepared(ctx, q.sql, func(statement driver.Stmt) error {
+			return feed(statement.(driver.StmtQueryContext).QueryContext(ctx, arguments(q.params)))
+		})
+	})
+	if enough {
+		return nil
+	}
+	return err
+}
+
+func (q query) feed(rows driver.Rows, sink engine.Sink) error {
+	columns, decoders := q.describe(rows)
+	sink.Columns(columns)
+	raw, row := make([]driver.Value, len(columns)), make([]engine.Value, len(columns))
+	for len(columns) > 0 {
+		if err := rows.Next(raw); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		size := 0
+		for i, value := range raw {
+			row[i] = decode(value, decoders[i])
+			size += len(row[i].Bytes)
+		}
+		if size > engine.MaxValueBytes {
+			return engine.TooLarge()
+		}
+		if !sink.Row(row) {
+			return errEnough
+		}
+	}
+	return nil
+}
+
+// rows runs a query of our own.
+func (c *conn) rows(ctx context.Context, sql string) (rows engine.Rows, err error) {
+	err = c.query(ctx, query{sql: sql}, &rows)
+	return rows, err
+}
+
+func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	if err := c.verify(ctx, read.Basis); err != nil {
+		return err
+	}
+	q := query{sql: read.SQL, params: read.Params, binary: strings.Contains(engine.LowerASCII(read.SQL), "float")}
+	for _, resolution := range read.Basis.Names {
+		for _, column := range resolution.Table.Columns {
+			if q.binary = q.binary || strings.HasPrefix(column.Type, "float"); column.Type == "json" {
+				q.jsonColumns = append(q.jsonColumns, column.Name)
+			}
+		}
+	}
+	return c.query(ctx, q, sink)
+}
+
+// Plan gives a line for each step, with what the server's table says of it.
+func (c *conn) Plan(ctx context.Context, read engine.Read) (string, error) {
+	var plan planText
+	read.SQL = "EXPLAIN " + read.SQL
+	err := c.Read(ctx, read, &plan)
+	return strings.Join(plan.lines, "\n"), err
+}
+
+type planText struct {
+	columns []engine.ResultColumn
+	lines   []string
+}
+
+func (p *planText) Columns(columns []engine.ResultColumn) { p.columns = columns }
+
+func (p *planText) Row(row []engine.Value) bool {
+	var facts []string
+	for i, value := range row {
+		if text := value.String(); len(row) == 1 {
+			facts = append(facts, text)
+		} else if text != "" {
+			facts = append(facts, p.columns[i].Name+"="+text)
+		}
+	}
+	p.lines = append(p.lines, strings.Join(facts, " "))
+	return true
+}
