@@ -16,7 +16,7 @@ test:
 
 # Other people's clients and servers, from npm.
 interop: e2e/node_modules
-	go test -tags interop -run Interop ./e2e
+	scripts/with-node go test -tags interop -run Interop ./e2e
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
@@ -25,8 +25,8 @@ lint:
 
 bench: build bench/node_modules
 	scripts/install-test-servers
-	go run ./bench $(BENCH)
+	scripts/with-node go run ./bench $(BENCH)
 
 %/node_modules: %/package.json
-	cd $* && npm install --no-audit --no-fund --no-package-lock
+	cd $* && ../scripts/with-node npm install --no-audit --no-fund --no-package-lock
 	touch $@

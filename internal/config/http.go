@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"sqlward/internal/engine"
 )
@@ -56,6 +57,7 @@ func (f ServerFlags) http() (HTTP, error) {
 		h.Hosts = append(h.Hosts, audience.Hostname())
 	}
 	return h, cmp.Or(
+		unless(!strings.ContainsFunc(f.Token, unicode.IsSpace), "--token must hold no space"),
 		unless(!h.NoAuth || h.Loopback, "--no-auth works on loopback only"),
 		unless((f.TLSCert == "") == (f.TLSKey == ""), "--tls-cert and --tls-key go together"),
 		unless(f.OAuthIssuer != "" || f.OAuthAudience == "" && len(f.OAuthScope) == 0, "--oauth-audience and --oauth-scope need --oauth-issuer"),
