@@ -2,7 +2,7 @@
 TAGS := sqlite_fts5,sqlite_math_functions
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build install test interop lint bench
+.PHONY: build install test interop lint bench soak
 
 build:
 	go build -tags $(TAGS) -o sqlward ./cmd/sqlward
@@ -18,9 +18,16 @@ test:
 interop: e2e/node_modules
 	scripts/with-node go test -tags interop -run Interop ./e2e
 
+# Load and faults, then the contract through PgBouncer and, less its writes, on a hot standby.
+soak:
+	scripts/install-test-servers pgbouncer
+	go test -tags soak -run Soak -v -timeout 30m ./e2e
+	PATH="$$PATH:/usr/sbin" SQLWARD_TEST_POSTGRES_VIA=pgbouncer go test -run Contract ./internal/engine/postgres
+	SQLWARD_TEST_POSTGRES_VIA=standby go test -run Contract -skip 'Contract/writes|Contract/cases/(writes|migrations)' ./internal/engine/postgres
+
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
-	go vet -tags interop ./...
+	go vet -tags interop,soak ./...
 	go run $(GOLANGCI_LINT) run
 
 bench: build bench/node_modules

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -19,14 +20,21 @@ type engine struct {
 	name       string
 	lab        func() (lab.Lab, error)
 	contenders []contender
+	// finish is run on the database once it is filled.
+	finish string
 }
 
+// mySQLAccount has a password, without which Toolbox does not start.
+const mySQLAccount = "bench:bench"
+
 var engines = []engine{
-	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}},
-	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}},
+	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE"},
+	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE"},
+	{"MySQL", func() (lab.Lab, error) { return lab.MySQL() }, []contender{sqlward, dbhub, toolbox},
+		"ANALYZE TABLE items; CREATE USER bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost"},
 	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
-	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}},
-	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}},
+	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE"},
+	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE"},
 }
 
 // A contender is a server, and the way to hand it SQL.
@@ -81,8 +89,10 @@ var toolbox = contender{name: "Toolbox", tool: "execute_sql", argument: "sql", w
 	kind, variables := "sqlite", []string{"SQLITE_DATABASE=" + s.target}
 	if server, err := url.Parse(s.target); err == nil && server.Host != "" {
 		kind, variables = server.Scheme, nil
+		password, _ := server.User.Password()
+		password = cmp.Or(password, "unused")
 		for name, value := range map[string]string{
-			"HOST": server.Hostname(), "PORT": server.Port(), "DATABASE": server.Path[1:], "USER": server.User.Username(), "PASSWORD": "unused",
+			"HOST": server.Hostname(), "PORT": server.Port(), "DATABASE": server.Path[1:], "USER": server.User.Username(), "PASSWORD": password,
 		} {
 			variables = append(variables, strings.ToUpper(kind)+"_"+name+"="+value)
 		}

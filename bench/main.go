@@ -74,10 +74,11 @@ func (e engine) measure(o options) error {
 		return err
 	}
 	defer databases.Close()
-	db, err := databases.Create(itemsScript + ";" + otherTables(o.tables))
+	db, err := databases.Create(itemsScript + ";" + otherTables(o.tables) + ";" + e.finish)
 	if err != nil {
 		return err
 	}
+	db.Target = strings.Replace(db.Target, "mysql://root@", "mysql://"+mySQLAccount+"@", 1)
 	folder, err := os.MkdirTemp("", "sqlward-bench-")
 	if err != nil {
 		return err

@@ -23,8 +23,7 @@ SELECT n, 'sku-' || (1000000 + n), 'An item of the series ' || (n % 977), 'categ
   (n % 9973) / 100.0, (n % 641) / 8.0, '2025-06-15', CASE WHEN n % 3 = 0 THEN 'Handle with care, "fragile"' END
 FROM (SELECT a.d + 10 * b.d + 100 * c.d + 1000 * d.d + 10000 * e.d + 100000 * f.d AS n
   FROM digits a, digits b, digits c, digits d, digits e, digits f WHERE f.d < 3) numbers ORDER BY n;
-CREATE TABLE events (id INTEGER, label VARCHAR(40));
-ANALYZE`
+CREATE TABLE events (id INTEGER, label VARCHAR(40))`
 
 // otherTables brings a database up to a number of tables.
 func otherTables(total int) string {

@@ -25,6 +25,9 @@ type PostgresServer struct {
 	bin, folder string
 	daemon      *daemon
 	count       atomic.Int32
+	// front, if set, is what listens on targetPort.
+	front      *daemon
+	targetPort int
 }
 
 // Postgres starts the server whose programs are in $SQLWARD_TEST_POSTGRES, on the PATH, or in a usual place.
@@ -51,7 +54,10 @@ func Postgres() (*PostgresServer, error) {
 	if err := os.WriteFile(filepath.Join(s.folder, "data", "pg_hba.conf"), []byte(rules), 0o600); err != nil {
 		return nil, err
 	}
-	return s, s.Start()
+	if err := s.Start(); err != nil {
+		return nil, err
+	}
+	return s, s.startFront()
 }
 
 func postgresPrograms() (string, error) {
@@ -96,13 +102,17 @@ func (*PostgresServer) Name() string { return "postgres" }
 
 // Close implements Lab.
 func (s *PostgresServer) Close() {
-	s.Stop()
+	if s.Stop(); s.front != nil {
+		s.front.stop(os.Interrupt)
+	}
 	_ = os.RemoveAll(s.folder)
 }
 
 // URL returns the superuser's way into a database.
-func (s *PostgresServer) URL(database string) string {
-	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", s.Port, database)
+func (s *PostgresServer) URL(database string) string { return postgresURL(s.Port, database) }
+
+func postgresURL(port int, database string) string {
+	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", port, database)
 }
 
 // dumpKey matches the random key that pg_dump writes into each dump.
@@ -120,7 +130,7 @@ func (s *PostgresServer) Create(script string) (*Database, error) {
 	}
 	reader.SetConnMaxIdleTime(time.Second)
 	db := &Database{
-		Target: s.URL(name),
+		Target: postgresURL(s.targetPort, name),
 		Exec: func(script string) error {
 			_, err := PostgresValue(s.URL(name), script)
 			return err
