@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -32,11 +33,19 @@ func parseURL(target string) (*client.Config, error) {
 	if err != nil {
 		return nil, errors.New("the URL is not of the form mysql://user:password@host:port/database")
 	}
+	// An option that is dropped or overruled in silence could be the one that asks for TLS.
+	given, err := url.ParseQuery(address.RawQuery)
+	if err != nil {
+		return nil, errors.New("the URL's options are not of the form ?name=value&name=value")
+	}
 	options := map[string]string{}
-	for key, values := range address.Query() {
+	for key, values := range given {
 		name, known := optionNames[bare.Replace(strings.ToLower(key))]
 		if !known {
 			return nil, errors.New("the URL has an option other than ssl-mode, ssl-ca, ssl-cert, ssl-key and socket")
+		}
+		if _, repeated := options[name]; name != "" && (repeated || len(values) > 1) {
+			return nil, errors.New("the URL gives an option twice, perhaps in two spellings")
 		}
 		options[name] = values[0]
 	}
@@ -72,6 +81,9 @@ func tlsConfig(mode, host string, options map[string]string) (*tls.Config, error
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
+	if config.RootCAs != nil && strings.HasPrefix(mode, "require") {
+		mode = "verifyca"
+	}
 	switch mode {
 	case "disabled", "disable", "false":
 		return nil, nil
@@ -91,4 +103,36 @@ func tlsConfig(mode, host string, options map[string]string) (*tls.Config, error
 		return nil, errors.New("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY")
 	}
 	return config, nil
+}
+
+// A meteredSocket bounds a row, which the driver would read whole however large it is.
+type meteredSocket struct {
+	net.Conn
+	// received counts the bytes since the last row or statement.
+	received int
+	overrun  bool
+}
+
+// maxReceived allows for the framing of packets and of TLS.
+const maxReceived = engine.MaxValueBytes + engine.MaxValueBytes/16
+
+func (s *meteredSocket) Read(buffer []byte) (int, error) {
+	if s.received > maxReceived {
+		s.overrun = true
+		return 0, engine.TooLarge()
+	}
+	n, err := s.Conn.Read(buffer)
+	s.received += n
+	return n, err
+}
+
+// socketKey holds in a context the meteredSocket for dialMetered to connect.
+type socketKey struct{}
+
+func dialMetered(ctx context.Context, network, address string) (_ net.Conn, err error) {
+	socket := ctx.Value(socketKey{}).(*meteredSocket)
+	if socket.Conn, err = new(net.Dialer).DialContext(ctx, network, address); err != nil {
+		return nil, err
+	}
+	return socket, nil
 }

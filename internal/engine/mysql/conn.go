@@ -34,22 +34,24 @@ type link interface {
 type conn struct {
 	*database
 	link    link
+	socket  *meteredSocket
 	id      string
 	mariaDB bool
 	// exactTables is true when table names that differ in case differ.
 	exactTables bool
 }
 
-// keptModes are those of the server's that change neither how SQL is read nor how a stored value shows.
+// keptModes are those of the server's that do not change how SQL is read.
 var keptModes = engine.NewSet(`ONLY_FULL_GROUP_BY NO_ZERO_DATE NO_ZERO_IN_DATE ALLOW_INVALID_DATES ERROR_FOR_DIVISION_BY_ZERO
 	NO_AUTO_VALUE_ON_ZERO NO_UNSIGNED_SUBTRACTION`)
 
 func (d *database) dial(ctx context.Context) (*conn, error) {
-	dialled, err := d.connector.Connect(ctx)
+	socket := &meteredSocket{}
+	dialled, err := d.connector.Connect(context.WithValue(ctx, socketKey{}, socket))
 	if err != nil {
 		return nil, connectFailure(ctx, err)
 	}
-	return &conn{database: d, link: dialled.(link)}, nil
+	return &conn{database: d, link: dialled.(link), socket: socket}, nil
 }
 
 // connect pins all that a result depends on. A read-only session refuses changes to the schema as well as to rows.
@@ -61,7 +63,7 @@ func (d *database) connect(ctx context.Context, access string) (*conn, error) {
 	rows, err := c.rows(ctx, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, @@lower_case_table_names LIMIT 1")
 	if err == nil {
 		c.id, c.mariaDB, c.exactTables = rows[0][0], strings.Contains(rows[0][1], "MariaDB"), rows[0][3] == "0"
-		_, err = c.exec(ctx, c.settings(rows[0][2]), nil)
+		_, err = c.exec(ctx, c.settings(rows[0][2], access), nil)
 	}
 	if err == nil {
 		_, err = c.exec(ctx, "SET SESSION TRANSACTION "+access, nil)
@@ -74,8 +76,11 @@ func (d *database) connect(ctx context.Context, access string) (*conn, error) {
 }
 
 // settings also lifts the limits at which a server cuts a result short with no more than a warning.
-func (c *conn) settings(serverModes string) string {
-	modes := slices.DeleteFunc(strings.Split(serverModes, ","), func(mode string) bool { return !keptModes[mode] })
+func (c *conn) settings(serverModes, access string) string {
+	modes := slices.DeleteFunc(strings.Split(serverModes, ","), func(mode string) bool {
+		// On MySQL, NO_ZERO_IN_DATE makes zero of a stored 2020-02-00 that passes through a temporary table.
+		return !keptModes[mode] || access == "READ ONLY" && strings.HasPrefix(mode, "NO_ZERO")
+	})
 	sql := fmt.Sprintf("SET NAMES utf8mb4, sql_mode = '%s', time_zone = '+00:00', autocommit = 1, foreign_key_checks = 1, unique_checks = 1, "+
 		"sql_auto_is_null = 0, sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, completion_type = 'NO_CHAIN', "+
 		"group_concat_max_len = %d, lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, ",
@@ -110,9 +115,10 @@ func (c *conn) interruptibly(ctx context.Context, work func(context.Context) err
 		killed = true
 		c.kill(patient)
 	})
+	c.socket.received = 0
 	err := work(patient)
 	if stop(); !killed {
-		return failure(err)
+		return c.failure(err)
 	}
 	// A KILL that came too late would strike the next statement.
 	_, _ = c.link.ExecContext(patient, "DO 0", nil)
@@ -137,8 +143,8 @@ func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (aff
 		if len(params) == 0 {
 			result, err = c.link.ExecContext(ctx, sql, nil)
 		} else {
-			err = c.prepared(ctx, sql, func(statement driver.Stmt) (err error) {
-				result, err = statement.(driver.StmtExecContext).ExecContext(ctx, arguments(params))
+			err = c.prepared(ctx, sql, params, func(statement driver.Stmt, args []driver.NamedValue) (err error) {
+				result, err = statement.(driver.StmtExecContext).ExecContext(ctx, args)
 				return err
 			})
 		}
@@ -150,13 +156,14 @@ func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (aff
 	return affected, err
 }
 
-func (c *conn) prepared(ctx context.Context, sql string, use func(driver.Stmt) error) error {
+func (c *conn) prepared(ctx context.Context, sql string, params []engine.Value, use func(driver.Stmt, []driver.NamedValue) error) error {
+	sql, args := bind(sql, params)
 	statement, err := c.link.PrepareContext(ctx, sql)
 	if err != nil {
 		return err
 	}
 	defer statement.Close()
-	return use(statement)
+	return use(statement, args)
 }
 
 // A query is a statement that gives rows, and what is known of them beforehand.
@@ -167,52 +174,80 @@ type query struct {
 	binary bool
 	// jsonColumns names those that MariaDB sends as plain text.
 	jsonColumns []string
+	// bitColumns names the stored ones of type BIT.
+	bitColumns []string
 }
 
-var errEnough = errors.New("no more rows are wanted")
+var (
+	errEnough  = errors.New("no more rows are wanted")
+	errRounded = errors.New("a FLOAT that was not foreseen came in the text protocol")
+)
 
-func (c *conn) query(ctx context.Context, q query, sink engine.Sink) error {
-	ctx, abandon := context.WithCancel(ctx)
+func (c *conn) query(whole context.Context, q query, sink engine.Sink) error {
+	ctx, abandon := context.WithCancel(whole)
 	defer abandon()
-	enough := false
+	q.binary = q.binary || len(q.params) > 0
+	var stopped error
 	feed := func(rows driver.Rows, err error) error {
 		if err != nil {
 			return err
 		}
-		if err = q.feed(rows, sink); err != nil {
-			enough = errors.Is(err, errEnough)
+		if err = c.feed(q, rows, sink); errors.Is(err, errEnough) || errors.Is(err, errRounded) {
+			stopped = err
+		}
+		if err != nil {
 			defer time.AfterFunc(drainTime, abandon).Stop()
+			// Close would drain them too, but deaf to the context.
+			for raw := make([]driver.Value, len(rows.Columns())); c.next(rows, raw) == nil; {
+			}
 		}
 		_ = rows.Close() // what goes wrong after the rows that were wanted is no concern of theirs
 		return err
 	}
 	err := c.interruptibly(ctx, func(ctx context.Context) error {
-		if !q.binary && len(q.params) == 0 {
+		if !q.binary {
 			return feed(c.link.QueryContext(ctx, q.sql, nil))
 		}
-		return c.prepared(ctx, q.sql, func(statement driver.Stmt) error {
-			return feed(statement.(driver.StmtQueryContext).QueryContext(ctx, arguments(q.params)))
+		return c.prepared(ctx, q.sql, q.params, func(statement driver.Stmt, args []driver.NamedValue) error {
+			return feed(statement.(driver.StmtQueryContext).QueryContext(ctx, args))
 		})
 	})
-	if enough {
+	switch {
+	case errors.Is(stopped, errEnough):
 		return nil
+	case stopped != nil:
+		q.binary = true
+		return c.query(whole, q, sink)
+	default:
+		return err
 	}
-	return err
 }
 
-func (q query) feed(rows driver.Rows, sink engine.Sink) error {
+// next leaves in raw the driver's own bytes, which last until it is called again.
+func (c *conn) next(rows driver.Rows, raw []driver.Value) error {
+	c.socket.received = 0
+	return rows.Next(raw)
+}
+
+func (c *conn) feed(q query, rows driver.Rows, sink engine.Sink) error {
 	columns, decoders := q.describe(rows)
+	if !q.binary && slices.ContainsFunc(columns, func(column engine.ResultColumn) bool { return column.Type == "float" }) {
+		return errRounded
+	}
 	sink.Columns(columns)
 	raw, row := make([]driver.Value, len(columns)), make([]engine.Value, len(columns))
 	for len(columns) > 0 {
-		if err := rows.Next(raw); errors.Is(err, io.EOF) {
+		if err := c.next(rows, raw); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
 		}
 		size := 0
 		for i, value := range raw {
-			row[i] = decode(value, decoders[i])
+			var err error
+			if row[i], err = decode(value, decoders[i]); err != nil {
+				return err
+			}
 			size += len(row[i].Bytes)
 		}
 		if size > engine.MaxValueBytes {
@@ -238,12 +273,27 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	q := query{sql: read.SQL, params: read.Params, binary: strings.Contains(engine.LowerASCII(read.SQL), "float")}
 	for _, resolution := range read.Basis.Names {
 		for _, column := range resolution.Table.Columns {
-			if q.binary = q.binary || strings.HasPrefix(column.Type, "float"); column.Type == "json" {
+			switch {
+			case strings.HasPrefix(column.Type, "float"):
+				q.binary = true
+			case strings.HasPrefix(column.Type, "bit") && resolution.Table.Kind == "":
+				q.bitColumns = append(q.bitColumns, column.Name)
+			case c.mariaDB && holdsJSON(column, resolution.Table, read.Basis.Catalog):
 				q.jsonColumns = append(q.jsonColumns, column.Name)
 			}
 		}
 	}
 	return c.query(ctx, q, sink)
+}
+
+// holdsJSON also looks at the table's definition, since the catalog of an account that has only SELECT lacks the checks.
+func holdsJSON(column engine.Column, table *engine.Table, catalog *engine.Catalog) bool {
+	if column.Type != "longtext" {
+		return column.Type == "json"
+	}
+	shown, _ := factsOf(catalog).verified.Load(table)
+	definition, _ := shown.(string)
+	return strings.Contains(definition, "CHECK (json_valid("+Syntax.Quote(column.Name)+"))")
 }
 
 // Plan gives a line for each step, with what the server's table says of it.

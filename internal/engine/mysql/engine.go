@@ -53,7 +53,8 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 		return nil, errors.New("the URL names no database; end it with /NAME")
 	}
 	// An UPDATE then counts the rows that it matched, as on the other engines.
-	config.ClientFoundRows, config.Logger = true, &client.NopLogger{}
+	config.ClientFoundRows = true
+	config.Logger, config.DialFunc = &client.NopLogger{}, dialMetered
 	if err := config.Apply(client.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}

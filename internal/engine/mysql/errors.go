@@ -2,8 +2,10 @@ package mysql
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	client "github.com/go-sql-driver/mysql"
@@ -21,6 +23,7 @@ const (
 	tooManyForUser     = 1203
 	lockWaitTimeout    = 1205
 	deadlock           = 1213
+	accountLimit       = 1226
 	noDefault          = 1364
 	connectionKilled   = 1927
 	mariaDBTimeout     = 1969
@@ -31,12 +34,14 @@ const (
 
 var unknownName = regexp.MustCompile(`^Unknown column '(?:[^']*\.)?([^'.]*)' in`)
 
-func failure(err error) error {
+func (c *conn) failure(err error) error {
 	server, fromServer := errors.AsType[*client.MySQLError](err)
 	if _, coded := errors.AsType[*engine.Error](err); err == nil || coded || errors.Is(err, errEnough) {
 		return err
-	} else if errors.Is(err, client.ErrPktTooLarge) {
+	} else if errors.Is(err, client.ErrPktTooLarge) || c.socket.overrun {
 		return engine.TooLarge()
+	} else if !fromServer && c.Usable() && !errors.Is(err, driver.ErrBadConn) {
+		return engine.Errorf(engine.SQLError, "%s", err) // the driver's own, which another try would only repeat
 	} else if !fromServer {
 		return &engine.Error{Code: engine.Unavailable, Message: "the connection was lost: " + err.Error(), Transient: true}
 	}
@@ -73,7 +78,7 @@ func connectFailure(ctx context.Context, err error) error {
 		Hint: "The owner should check that the server is running, and the URL's host, port and ssl-mode."}
 	if server, ok := errors.AsType[*client.MySQLError](err); ok {
 		e.Message, e.Hint = server.Message, "The owner should check the URL's user, password and database."
-		e.Transient = server.Number == tooManyConnections || server.Number == tooManyForUser || server.Number == shuttingDown
+		e.Transient = slices.Contains([]uint16{tooManyConnections, tooManyForUser, accountLimit, shuttingDown}, server.Number)
 	}
 	return e
 }

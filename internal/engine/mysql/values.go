@@ -4,59 +4,91 @@ import (
 	"bytes"
 	"database/sql/driver"
 	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 // A decoder makes a value of what the driver leaves as bytes.
-type decoder func([]byte) engine.Value
+type decoder func([]byte) (engine.Value, error)
+
+// metadata reaches what the driver knows of a column but does not export. The tests of values pin the names.
+func metadata(rows driver.Rows, column int, name string) reflect.Value {
+	return reflect.ValueOf(rows).Elem().FieldByName("rs").FieldByName("columns").Index(column).FieldByName(name)
+}
 
 func (q query) describe(rows driver.Rows) ([]engine.ResultColumn, []decoder) {
 	names := rows.Columns()
 	columns, decoders := make([]engine.ResultColumn, len(names)), make([]decoder, len(names))
 	for i, name := range names {
 		typ := strings.ToLower(rows.(driver.RowsColumnTypeDatabaseTypeName).ColumnTypeDatabaseTypeName(i))
-		if strings.HasSuffix(typ, "text") && slices.Contains(q.jsonColumns, name) {
+		if strings.HasSuffix(typ, "text") && q.isStored(name, q.jsonColumns) {
 			typ = "json"
 		}
 		columns[i], decoders[i] = engine.ResultColumn{Name: name, Type: typ}, decoderFor(typ)
+		switch typ {
+		case "bit":
+			decoders[i] = bitColumn{name, metadata(rows, i, "length").Uint(), q.isStored(name, q.bitColumns)}.decode
+		case "datetime", "timestamp", "time":
+			// Where a server says that the precision varies, the driver drops the fraction or fails.
+			if digits := (*byte)(metadata(rows, i, "decimals").Addr().UnsafePointer()); *digits > 6 {
+				*digits = 6
+			}
+		}
 	}
 	return columns, decoders
+}
+
+// isStored reports whether a result column is one of the stored ones, and not something else under its name.
+func (q query) isStored(name string, stored []string) bool {
+	if !slices.ContainsFunc(stored, func(column string) bool { return strings.EqualFold(column, name) }) {
+		return false
+	}
+	aliasMayFollow := false
+	for token := range Syntax.Tokens(q.sql, 0) {
+		if aliasMayFollow && strings.EqualFold(token.Name(), name) {
+			return false
+		}
+		keyword := token.Kind == sqltext.Word && Syntax.Reserved(strings.ToLower(token.Text))
+		aliasMayFollow = token.Is("as") || token.Is(")") || token.Kind != sqltext.Symbol && !keyword
+	}
+	return true
 }
 
 func decoderFor(typ string) decoder {
 	switch typ {
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "geometry", "vector", "":
-		return func(raw []byte) engine.Value { return engine.Value{Kind: engine.Binary, Bytes: raw} }
+		return func(raw []byte) (engine.Value, error) { return engine.Value{Kind: engine.Binary, Bytes: raw}, nil }
 	case "json":
-		return document
-	case "bit":
-		return bits
+		return func(raw []byte) (engine.Value, error) { return document(raw), nil }
 	case "datetime", "time":
-		return moment
+		return func(raw []byte) (engine.Value, error) { return moment(raw), nil }
 	case "timestamp":
-		return instant
+		return func(raw []byte) (engine.Value, error) { return instant(raw), nil }
 	default:
-		return text
+		return func(raw []byte) (engine.Value, error) { return text(raw), nil }
 	}
 }
 
-func decode(value driver.Value, fromBytes decoder) engine.Value {
+func decode(value driver.Value, fromBytes decoder) (engine.Value, error) {
 	switch value := value.(type) {
 	case int64:
-		return engine.Value{Kind: engine.Integer, Int: value}
+		return engine.Value{Kind: engine.Integer, Int: value}, nil
 	case float64:
-		return engine.Value{Kind: engine.Float, Float: value}
+		return engine.Value{Kind: engine.Float, Float: value}, nil
 	case float32:
 		shortest, _ := strconv.ParseFloat(strconv.FormatFloat(float64(value), 'g', -1, 32), 64)
-		return engine.Value{Kind: engine.Float, Float: shortest}
+		return engine.Value{Kind: engine.Float, Float: shortest}, nil
 	case []byte:
 		return fromBytes(value)
 	default:
-		return engine.Value{}
+		return engine.Value{}, nil
 	}
 }
 
@@ -69,16 +101,29 @@ func document(raw []byte) engine.Value {
 	return engine.Value{Kind: engine.JSON, Bytes: raw}
 }
 
-// bits gives the number that a BIT column holds.
-func bits(raw []byte) engine.Value {
+// A bitColumn gives numbers. A server sends a stored BIT as its bytes, but some computed ones in decimal, and does not say which.
+type bitColumn struct {
+	name   string
+	width  uint64
+	stored bool
+}
+
+func (c bitColumn) decode(raw []byte) (engine.Value, error) {
 	var number uint64
 	for _, b := range raw {
 		number = number<<8 | uint64(b)
 	}
-	if int64(number) < 0 {
-		return text(strconv.AppendUint(nil, number, 10))
+	if decimal, err := strconv.ParseUint(string(raw), 10, 64); !c.stored && err == nil && decimal>>c.width == 0 && (raw[0] != '0' || len(raw) == 1) {
+		if uint64(len(raw)) == (c.width+7)/8 && number>>c.width == 0 {
+			return engine.Value{}, engine.Errorf(engine.SQLError, "the server sent the BIT value %q in a form that could mean two numbers", c.name).
+				WithHint("Select it with CAST(… AS UNSIGNED).")
+		}
+		number = decimal
 	}
-	return engine.Value{Kind: engine.Integer, Int: int64(number)}
+	if int64(number) < 0 {
+		return text(strconv.AppendUint(nil, number, 10)), nil
+	}
+	return engine.Value{Kind: engine.Integer, Int: int64(number)}, nil
 }
 
 // moment leaves a zero date as it is stored, but for the T.
@@ -98,15 +143,38 @@ func instant(raw []byte) engine.Value {
 	return value
 }
 
-// arguments sends a number as text if neither an integer nor a double holds every digit of it.
-func arguments(params []engine.Value) []driver.NamedValue {
+var decimalNumber = regexp.MustCompile(`^-?(\d{1,35})(?:\.(\d{1,30}))?$`)
+
+// bind makes a number behave as it would if it were written in the statement. The driver cannot send a DECIMAL,
+// and a server compares one with text or a double inexactly, so the placeholder of a decimal gets a cast.
+func bind(sql string, params []engine.Value) (string, []driver.NamedValue) {
 	args := make([]driver.NamedValue, len(params))
 	for i, param := range params {
 		args[i] = driver.NamedValue{Ordinal: i + 1, Value: argument(param)}
 	}
-	return args
+	if !slices.ContainsFunc(params, func(param engine.Value) bool { return param.Kind == engine.Number }) {
+		return sql, args
+	}
+	var cast strings.Builder
+	var before sqltext.Token
+	copied, depth, i := 0, 0, 0
+	for token := range Syntax.Tokens(sql, 0) {
+		if depth += token.Nesting(); token.Text == "?" && i < len(params) {
+			// A LIMIT takes no cast, and a result column would be named after it.
+			bare := before.Is("limit") || before.Is("offset") || depth == 0 && (before.Is("select") || before.Is(","))
+			_, unsigned := args[i].Value.(uint64)
+			if digits := decimalNumber.FindSubmatch(params[i].Bytes); params[i].Kind == engine.Number && digits != nil && !bare && !unsigned {
+				fmt.Fprintf(&cast, "%s CAST(? AS DECIMAL(%d,%d))", sql[copied:token.Start], len(digits[1])+len(digits[2]), len(digits[2]))
+				copied, args[i].Value = token.End, string(params[i].Bytes)
+			}
+			i++
+		}
+		before = token
+	}
+	return cast.String() + sql[copied:], args
 }
 
+// argument sends a number as text if neither an integer nor a double holds every digit of it.
 func argument(param engine.Value) driver.Value {
 	written := string(param.Bytes)
 	switch param.Kind {
@@ -118,7 +186,8 @@ func argument(param engine.Value) driver.Value {
 		if unsigned, err := strconv.ParseUint(written, 10, 64); err == nil {
 			return unsigned
 		}
-		if double, err := strconv.ParseFloat(written, 64); err == nil && strconv.FormatFloat(double, 'f', -1, 64) == strings.TrimSuffix(strings.TrimRight(written, "0"), ".") {
+		double, err := strconv.ParseFloat(written, 64)
+		if err == nil && (strings.ContainsAny(written, "eE") || strconv.FormatFloat(double, 'f', -1, 64) == strings.TrimSuffix(strings.TrimRight(written, "0"), ".")) {
 			return double
 		}
 	default:
