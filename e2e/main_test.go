@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	binary                   string
-	sqlite, duckdb, postgres lab.Lab
+	binary                          string
+	sqlite, duckdb, postgres, mysql lab.Lab
 )
 
 func TestMain(m *testing.M) {
@@ -51,6 +51,10 @@ func setUp(m *testing.M) error {
 		return err
 	}
 	defer postgres.Close()
+	if mysql, err = lab.MySQL(); err != nil {
+		return err
+	}
+	defer mysql.Close()
 	m.Run()
 	return nil
 }

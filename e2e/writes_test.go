@@ -61,6 +61,7 @@ func onEveryLedger(t *testing.T, test func(*testing.T, writeTarget)) {
 
 func onServedLedgers(t *testing.T, test func(*testing.T, writeTarget)) {
 	t.Run("postgres", func(t *testing.T) { test(t, proxied(t, create(t, postgres, ledger).Target)) })
+	t.Run("mysql", func(t *testing.T) { test(t, proxied(t, create(t, mysql, ledger).Target+"?ssl-mode=DISABLED")) }) // the proxy reads what is sent
 	t.Run("libsql", func(t *testing.T) {
 		server := lab.ServeHrana(create(t, sqlite, ledger).Target)
 		t.Cleanup(server.Close)
@@ -134,7 +135,7 @@ func TestABatchIsWholeOrAbsentWhateverHappens(t *testing.T) {
 		for number, outcome := range outcomes {
 			whole, absent := parts[number] == partsInBatch, parts[number] == 0
 			mayBeWhole := outcome == "ok" || outcome == "silent" || outcome == string(engine.OutcomeUnknown)
-			if !(whole && mayBeWhole || absent && outcome != "ok") {
+			if sound := whole && mayBeWhole || absent && outcome != "ok"; !sound {
 				t.Errorf("batch %d, whose outcome was %s, left %d rows", number, outcome, parts[number])
 			}
 		}
