@@ -2,13 +2,16 @@
 TAGS := sqlite_fts5,sqlite_math_functions
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build install test interop lint bench soak
+.PHONY: build install test interop lint bench soak dist
 
 build:
 	go build -tags $(TAGS) -o sqlward ./cmd/sqlward
 
 install:
 	go install -tags $(TAGS) ./cmd/sqlward
+
+dist:
+	TAGS=$(TAGS) scripts/dist
 
 test:
 	scripts/install-test-servers

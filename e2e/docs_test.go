@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,11 +18,12 @@ func read(t *testing.T, path string) string {
 }
 
 func TestDocsNameEverything(t *testing.T) {
-	help, _ := sqlward(t, "serve", "--help").run()
+	help, _ := sqlward(t, "query", "--help").run()
 	for _, c := range []struct{ what, source, pattern, page string }{
 		{"flag", help, `(?m)^ +(?:-\w, )?(--[a-z-]+)`, "configuration.md"},
 		{"tool", read(t, "testdata/tools.json"), `"name": "(\w+)"`, "tools.md"},
 		{"error code", read(t, "../internal/engine/error.go"), `Code = "(\w+)"`, "tools.md"},
+		{"error code", read(t, "../internal/engine/error.go"), `Code = "(\w+)"`, "troubleshooting.md"},
 	} {
 		page, matches := read(t, "../docs/"+c.page), regexp.MustCompile(c.pattern).FindAllStringSubmatch(c.source, -1)
 		if len(matches) < 5 {
@@ -30,6 +33,27 @@ func TestDocsNameEverything(t *testing.T) {
 			if !strings.Contains(page, "`"+match[1]+"`") {
 				t.Errorf("the %s %s is not in docs/%s", c.what, match[1], c.page)
 			}
+		}
+	}
+}
+
+// With stdin empty, a server that has accepted its command line ends at once.
+func TestREADMECommandsWork(t *testing.T) {
+	folder := t.TempDir()
+	Check(t, os.WriteFile(filepath.Join(folder, "sqlward.toml"), []byte("database = 'shop.db'"), 0o600))
+	commands := regexp.MustCompile(`(?m)^sqlward .*`).FindAllString(read(t, "../README.md"), -1)
+	if len(commands) < 10 {
+		t.Fatalf("found only %q", commands)
+	}
+	// Those that name a server or take a port are not ours to run.
+	for _, command := range commands {
+		if strings.Contains(command, "://") {
+			continue
+		}
+		shell := exec.Command("sh", "-c", strings.Replace(command, "--http :8777", "", 1))
+		shell.Dir, shell.Env = folder, append(sqlward(t).Env, "PATH="+filepath.Dir(binary))
+		if out, err := shell.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v: %s", command, err, out)
 		}
 	}
 }

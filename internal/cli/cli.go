@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -22,6 +23,9 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	// exitRefused is for SQL that the guard stopped, and exitUnavailable for a database that could not answer.
+	exitRefused     = 3
+	exitUnavailable = 4
 )
 
 type commandLine struct {
@@ -30,6 +34,11 @@ type commandLine struct {
 
 	Serve serveCommand `cmd:"" default:"withargs" help:"Serve databases over MCP. This is the default."`
 	Demo  demoCommand  `cmd:"" help:"Tour the bundled shop database through an MCP client."`
+
+	Query      queryCommand      `cmd:"" help:"Run one guarded query, and show it as a table."`
+	Check      checkCommand      `cmd:"" help:"Tell whether a database connects, what is exposed, and whether the account is too powerful."`
+	Connect    connectCommand    `cmd:"" help:"Print the configuration for an MCP client."`
+	Completion completionCommand `cmd:"" help:"Print shell completion."`
 }
 
 // A program is what every command is given.
@@ -39,12 +48,19 @@ type program struct {
 	// chosen remembers each DATABASE's driver. To tell again, a driver would open and close
 	// the file, and with that the process would lose every lock that it holds on it.
 	chosen map[string]int
+	given  config.Given
 	// load reads the settings anew.
 	load func() (config.Config, error)
 }
 
 // A usageError is the user's to mend by changing the command line.
 type usageError struct{ error }
+
+// A shownError has been told already, and only sets the exit status.
+type shownError struct{ cause error }
+
+func (e shownError) Error() string { return e.cause.Error() }
+func (e shownError) Unwrap() error { return e.cause }
 
 // Run carries out a command line and returns the exit status. A DATABASE goes to the first driver that accepts it.
 func Run(args []string, drivers ...engine.Driver) int {
@@ -54,15 +70,41 @@ func Run(args []string, drivers ...engine.Driver) int {
 	if err == nil {
 		return 0
 	}
+	if _, shown := errors.AsType[shownError](err); !shown {
+		fmt.Fprintln(os.Stderr, "sqlward:", explanation(err))
+	}
+	return exitStatus(err)
+}
+
+// explanation is one line, with the hint and without any password.
+func explanation(err error) string {
 	message := err.Error()
 	if coded, ok := errors.AsType[*engine.Error](err); ok && coded.Hint != "" {
 		message += ". " + coded.Hint
 	}
-	fmt.Fprintln(os.Stderr, "sqlward:", oneLine(engine.Redact(message)))
+	return oneLine(engine.Redact(message))
+}
+
+func exitStatus(err error) int {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
 	}
-	return exitFailure
+	coded, ok := errors.AsType[*engine.Error](err)
+	switch {
+	case ok && coded.Code == engine.StatementRefused:
+		return exitRefused
+	case ok && (coded.Code == engine.Unavailable || coded.Code == engine.Timeout || coded.Code == engine.Busy):
+		return exitUnavailable
+	default:
+		return exitFailure
+	}
+}
+
+// quieten leaves the terminal to a command that reports for itself.
+func (p *program) quieten() {
+	if _, chosen := p.given["log-level"]; !chosen {
+		p.Logs.Level = slog.LevelError
+	}
 }
 
 func run(ctx context.Context, args []string, drivers []engine.Driver) error {
@@ -73,13 +115,14 @@ func run(ctx context.Context, args []string, drivers []engine.Driver) error {
 		kong.DefaultEnvars("SQLWARD"),
 		kong.Vars{"version": version()},
 		kong.BindFor(ctx),
+		kong.Help(help),
 	)
 	command, err := parser.Parse(args)
 	if err != nil {
 		return usageError{err}
 	}
 	given := config.GivenIn(command)
-	p := &program{drivers: drivers, chosen: map[string]int{}, load: func() (config.Config, error) { return config.Load(line.Flags, given) }}
+	p := &program{drivers: drivers, chosen: map[string]int{}, given: given, load: func() (config.Config, error) { return config.Load(line.Flags, given) }}
 	if p.Config, err = p.load(); err != nil {
 		return usageError{err}
 	}
@@ -96,7 +139,13 @@ func oneLine(text string) string {
 	}, text)
 }
 
+// release is set by the linker.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

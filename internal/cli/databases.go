@@ -55,6 +55,11 @@ func (p *program) group(settings config.Database, targets []string) []config.Dat
 	return databases
 }
 
+// arguments returns what makes databases of DATABASE arguments, under the settings of the moment.
+func (p *program) arguments(targets []string) func(config.Config) []config.Database {
+	return func(c config.Config) []config.Database { return p.group(c.Default, targets) }
+}
+
 // shortName gives one of several databases the name of its file without the extension, numbered if that is taken.
 func shortName(info engine.Info, taken []string) string {
 	stem := strings.TrimSuffix(info.Name, filepath.Ext(info.Name))

@@ -111,12 +111,12 @@ func tour(ctx context.Context, s *server.Server) error {
 	}
 	fmt.Print(`
 # Connect your own agent.
-Install sqlward with "make install", and give your MCP client this command:
+With sqlward installed, most MCP clients take this:
 
     {"mcpServers": {"shop": {"command": "sqlward", "args": ["--demo"]}}}
 
-For your own data, put a SQLite file's full path in the place of "--demo",
-or "--allow-all", "postgres://user@host/database".
+"sqlward connect CLIENT --demo" prints the exact form for claude-desktop, claude-code, cursor, vscode, codex or gemini.
+For your own data, put a file, or a URL and --allow-all, in the place of --demo.
 `)
 	return nil
 }

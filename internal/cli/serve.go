@@ -9,8 +9,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"sqlward/internal/config"
 )
 
 // drainMargin lets the slowest call's reply be sent after its deadline.
@@ -34,7 +32,7 @@ func (c *serveCommand) Run(ctx context.Context, p *program) error {
 	case c.Demo:
 		return p.withShop(ctx, serve)
 	}
-	return p.withService(func(settings config.Config) []config.Database { return p.group(settings.Default, c.Database) }, serve)
+	return p.withService(p.arguments(c.Database), serve)
 }
 
 func (s *service) serve(ctx context.Context, hangUps <-chan os.Signal) error {
@@ -48,6 +46,9 @@ func (s *service) serve(ctx context.Context, hangUps <-chan os.Signal) error {
 		stop()
 	})
 	if s.HTTP.Address == "" {
+		if stdinIsTerminal() {
+			fmt.Fprintln(os.Stderr, `sqlward: waiting for an MCP client to speak on stdin. To set one up, see "sqlward connect"; to type SQL, "sqlward query". Ctrl-C stops.`)
+		}
 		s.Overlap = useCoresOnDemand()
 		in, out := standardStreams()
 		return s.ServeStream(ctx, in, out)

@@ -27,13 +27,30 @@ func GivenIn(command *kong.Context) Given {
 	return given
 }
 
+// Arguments writes the values as flags that mean the same from any folder.
+func (g Given) Arguments(folder string) (args []string) {
+	for _, name := range slices.Sorted(maps.Keys(g)) {
+		switch value := g[name].Interface().(type) {
+		case []string:
+			for _, item := range value {
+				args = append(args, arguments(name, item, folder)...)
+			}
+		case bool:
+			args = append(args, strings.TrimSuffix(arguments(name, value, folder)[0], "=true"))
+		default:
+			args = append(args, arguments(name, value, folder)...)
+		}
+	}
+	return args
+}
+
 // A table is part of the file, before its shape is known.
 type table = map[string]any
 
 var (
 	// cumulative flags add up across the layers, so that none can lay open what another has closed.
 	cumulative = []string{"deny", "deny-column", "restrict"}
-	pathFlags  = []string{"audit-log", "log-file", "tls-cert", "tls-key"}
+	pathFlags  = []string{"config", "audit-log", "log-file", "tls-cert", "tls-key"}
 )
 
 // over lays what was given over tables of the file, each of which beats those before it.
@@ -48,7 +65,7 @@ func (g Given) over(folder string, tables ...table) (Flags, error) {
 				if !slices.Contains(cumulative, flag.Name) {
 					values = nil
 				}
-				values = append(values, arguments(flag, value, folder)...)
+				values = append(values, arguments(flag.Name, value, folder)...)
 			}
 		}
 		args = append(args, values...)
@@ -89,7 +106,7 @@ func (g Given) lastToSet(name string, tables []table) int {
 func key(flag *kong.Flag) string { return strings.ReplaceAll(flag.Name, "-", "_") }
 
 // arguments writes a key's value as flags. An empty list is still a choice: allow = [] exposes nothing.
-func arguments(flag *kong.Flag, value any, folder string) []string {
+func arguments(flag string, value any, folder string) []string {
 	items, isList := value.([]any)
 	if !isList {
 		items = []any{value}
@@ -99,10 +116,10 @@ func arguments(flag *kong.Flag, value any, folder string) []string {
 	args := make([]string, len(items))
 	for i, item := range items {
 		text := fmt.Sprint(item)
-		if slices.Contains(pathFlags, flag.Name) && text != "" && text != AuditOff && text != AuditToStderr && !filepath.IsAbs(text) {
+		if slices.Contains(pathFlags, flag) && text != "" && text != AuditOff && text != AuditToStderr && !filepath.IsAbs(text) {
 			text = filepath.Join(folder, text)
 		}
-		args[i] = "--" + flag.Name + "=" + text
+		args[i] = "--" + flag + "=" + text
 	}
 	return args
 }

@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	. "sqlward/internal/engine/enginetest"
+)
+
+const members = `CREATE TABLE members (id INTEGER, name TEXT, password TEXT, phone TEXT); CREATE TABLE dues (amount INTEGER);
+	CREATE VIEW total_dues AS SELECT sum(amount) AS total FROM dues; INSERT INTO members VALUES (1, '漢字', 'x', 'y'), (20, NULL, 'x', 'y')`
+
+func TestQueryCommand(t *testing.T) {
+	db := create(t, sqlite, members).Target
+	p := sqlward(t, "query", db)
+	p.Stdin = strings.NewReader("\uFEFF-- from a file\r\nSELECT id, name, char(27) || '[2J' AS x FROM members ORDER BY id;\r\n")
+	if out, status := p.run(); status != 0 || out != "id  name  x\n--  ----  -------\n 1  漢字  \\x1b[2J\n20  NULL  \\x1b[2J\n(2 rows)\n" {
+		t.Errorf("status %d:\n%s", status, out)
+	}
+	out, _ := sqlward(t, "query", "--json", "SELECT ?", "--parameters", "[9007199254740993]").with("SQLWARD_DATABASE=" + db).run()
+	WantText(t, out, `"rows":[["9007199254740993"]]`)
+	for want, args := range map[int][]string{1: {db, "SELECT nope"}, 2: {db, "SELECT", "1"}, 3: {db, "DELETE FROM dues"}, 4: {db + "x", "SELECT 1"}} {
+		p := sqlward(t, append([]string{"query"}, args...)...)
+		if out, status := p.run(); status != want || out != "" || strings.Count(p.stderr.String(), "\n") != 1 {
+			t.Errorf("%v: status %d, %q, %q", args, status, out, p.stderr)
+		}
+	}
+}
+
+func TestCheckProposesAnAccountThatSuffices(t *testing.T) {
+	db := create(t, postgres, members)
+	rules := []string{"--allow-all", "--deny", "dues,old_*", "--deny-column", "members.phone"}
+	out, _ := sqlward(t, append([]string{"check", db.Target}, rules...)...).run()
+	WantText(t, out, "Exposed (1): members", "dues: it is denied", "total_dues: it may draw", "members.phone", "--deny old_*", "  members.password", "is a superuser")
+	Check(t, db.Exec(out[strings.Index(out, "CREATE ROLE"):]))
+
+	narrower := strings.Replace(db.Target, "postgres@", "sqlward:choose%20one@", 1)
+	out, _ = sqlward(t, append([]string{"check", narrower}, rules...)...).run()
+	WantText(t, out, "Exposed (1): members", "no powers")
+	out, _ = sqlward(t, append([]string{"query", narrower, "SELECT * FROM members"}, rules...)...).run()
+	WantText(t, out, "漢字", "(2 rows)")
+	if out, status := sqlward(t, "check", db.Target, "--allow-all", "--deny", "deus").run(); status != 1 || !strings.Contains(out, "Every call would fail") {
+		t.Errorf("status %d: %s", status, out)
+	}
+}
+
+func TestConnectPrintsALaunchThatWorksFromAnyFolder(t *testing.T) {
+	folder := t.TempDir()
+	Check(t, os.Rename(create(t, sqlite, members).Target, filepath.Join(folder, "it's $my.db")))
+	printed := func(client string) string {
+		p := sqlward(t, "connect", client, "it's $my.db", "--deny", "dues", "--audit-log", "off")
+		p.Dir = folder
+		out, _ := p.run()
+		return out
+	}
+	var settings struct {
+		MCPServers map[string]struct {
+			Command string
+			Args    []string
+		}
+	}
+	Check(t, json.Unmarshal([]byte(printed("claude-desktop")), &settings))
+	_, shellWords, _ := strings.Cut(printed("claude-code"), " -- ")
+	entry := settings.MCPServers["sqlward"]
+	for _, command := range []*exec.Cmd{exec.Command(entry.Command, entry.Args...), exec.Command("sh", "-c", shellWords)} {
+		c := connect(t, &mcp.CommandTransport{Command: command})
+		WantText(t, c.query("SELECT count(*) FROM members").Text+c.query("SELECT * FROM dues").Text, "[[2]]", "TABLE_NOT_FOUND")
+	}
+}
+
+func TestConnectPrintsNoSecret(t *testing.T) {
+	for _, client := range strings.Fields("claude-desktop claude-code cursor vscode codex gemini generic") {
+		for _, target := range []string{"postgres://me:hunter2@127.0.0.1/shop", "host=127.0.0.1 password=hunter2", "https://127.0.0.1?authToken=hunter2"} {
+			p := sqlward(t, "connect", client, target, "--auth-token", "hunter2")
+			out, _ := p.run()
+			if WantText(t, out, "SQLWARD_DATABASE", "SQLWARD_AUTH_TOKEN"); strings.Contains(fmt.Sprint(out, p.stderr), "hunter2") {
+				t.Errorf("%s: %s", client, out)
+			}
+		}
+	}
+}
+
+func TestHelpFitsAScreenAndCompletionKnowsTheFlags(t *testing.T) {
+	if out, status := sqlward(t, "--help").run(); status != 0 || strings.Count(out, "\n") > 24 || !strings.Contains(out, "sqlward demo") {
+		t.Errorf("status %d: %s", status, out)
+	}
+	script, _ := sqlward(t, "completion", "bash").run()
+	out, err := exec.Command("bash", "-c", script+"complete -p sqlward").Output()
+	Check(t, err)
+	WantText(t, string(out), "--deny-column", " check ", "cursor")
+}

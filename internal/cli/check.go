@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"sqlward/internal/gateway"
+)
+
+type checkCommand struct {
+	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"As for serving."`
+}
+
+func (c *checkCommand) Run(ctx context.Context, p *program) error {
+	p.quieten()
+	return p.withService(p.arguments(c.Database), func(s *service) (first error) {
+		for _, db := range s.opened {
+			first = cmp.Or(first, check(ctx, db.gateway))
+		}
+		if first != nil {
+			return shownError{first}
+		}
+		return nil
+	})
+}
+
+// check fails if the database could not be served as it is set up.
+func check(ctx context.Context, g *gateway.Gateway) error {
+	title := oneLine(g.Name()) + " (" + g.Info().Dialect + ")"
+	survey, err := g.Survey(ctx)
+	if err != nil {
+		fmt.Printf("%s cannot be read: %s\n", title, explanation(err))
+		return err
+	}
+	fmt.Printf("%s connects.\n", title)
+	if survey.Closed {
+		fmt.Println("\nNothing is exposed yet. Add --allow-all, or --allow and a list of tables.")
+	} else {
+		fmt.Printf("\nExposed (%d): %s\n", len(survey.Exposed), oneLine(strings.Join(survey.Exposed, ", ")))
+	}
+	section("Hidden:", survey.Hidden)
+	section("These patterns match nothing:", survey.Unmatched)
+	section("These exposed columns may hold secrets. --deny-column hides one:", survey.Suspect)
+	section("The account can do more than sqlward needs. It:", survey.Powers)
+	if len(survey.Powers) > 0 {
+		section("This makes a narrower one, for the tables that are exposed now:", survey.NarrowerSQL)
+	} else if survey.HasAccount {
+		fmt.Println("\nThe account has no powers that sqlward does not need.")
+	}
+	if survey.Mismatch != nil {
+		fmt.Printf("\nEvery call would fail: %s\n", explanation(survey.Mismatch))
+	}
+	return survey.Mismatch
+}
+
+func section(heading string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Printf("\n%s\n", heading)
+	}
+	for _, line := range lines {
+		fmt.Printf("  %s\n", oneLine(line))
+	}
+}
