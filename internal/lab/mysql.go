@@ -68,7 +68,7 @@ func (s *MySQLServer) command(program string, args ...string) (*exec.Cmd, error)
 // Start starts a server that was stopped, with any further options.
 // It may read and write any file, so that only sqlward stands in the way.
 func (s *MySQLServer) Start(options ...string) error {
-	server, err := s.command(s.program, append([]string{fmt.Sprint("--port=", s.Port), "--bind-address=127.0.0.1", "--socket="+s.Socket, "--loose-mysqlx=OFF",
+	server, err := s.command(s.program, append([]string{fmt.Sprint("--port=", s.Port), "--bind-address=127.0.0.1", "--socket=" + s.Socket, "--loose-mysqlx=OFF",
 		"--skip-log-bin", "--secure-file-priv=", "--innodb-flush-log-at-trx-commit=0", "--character-set-server=utf8mb4", "--loose-debug-no-sync"}, options...)...)
 	if err != nil {
 		return err

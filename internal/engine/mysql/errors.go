@@ -36,13 +36,14 @@ var unknownName = regexp.MustCompile(`^Unknown column '(?:[^']*\.)?([^'.]*)' in`
 
 func (c *conn) failure(err error) error {
 	server, fromServer := errors.AsType[*client.MySQLError](err)
-	if _, coded := errors.AsType[*engine.Error](err); err == nil || coded || errors.Is(err, errEnough) {
+	switch _, coded := errors.AsType[*engine.Error](err); {
+	case err == nil || coded || errors.Is(err, errEnough):
 		return err
-	} else if errors.Is(err, client.ErrPktTooLarge) || c.socket.overrun {
+	case errors.Is(err, client.ErrPktTooLarge) || c.socket.overrun:
 		return engine.TooLarge()
-	} else if !fromServer && c.Usable() && !errors.Is(err, driver.ErrBadConn) {
+	case !fromServer && c.Usable() && !errors.Is(err, driver.ErrBadConn):
 		return engine.Errorf(engine.SQLError, "%s", err) // the driver's own, which another try would only repeat
-	} else if !fromServer {
+	case !fromServer:
 		return &engine.Error{Code: engine.Unavailable, Message: "the connection was lost: " + err.Error(), Transient: true}
 	}
 	e := &engine.Error{Code: engine.SQLError, Message: server.Message, SQLState: strings.Trim(string(server.SQLState[:]), "\x00")}
