@@ -21,10 +21,12 @@ type options struct {
 	slice          time.Duration
 	only           *regexp.Regexp
 	alone          bool
+	// bars gathers the ratios.
+	bars *[]bar
 }
 
 func main() {
-	var o options
+	o := options{bars: new([]bar)}
 	flag.StringVar(&o.binary, "binary", "./sqlward", "the sqlward to time")
 	flag.StringVar(&o.peers, "peers", "bench/node_modules", "where the peers are installed")
 	flag.IntVar(&o.rounds, "rounds", 5, "interleaved rounds, of which the median counts")
@@ -34,6 +36,7 @@ func main() {
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
 	exposure := flag.Bool("deny-list", false, "time sqlward with a deny-list beside itself without one, instead of the peers")
 	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
+	chart := flag.String("chart", "", "also draw the ratios in this SVG file")
 	flag.Parse()
 	// Idle threads of the client would spin on the cores that the servers need.
 	runtime.GOMAXPROCS(1)
@@ -51,6 +54,9 @@ func main() {
 			continue
 		}
 		exitOn(e.measure(o), e.name)
+	}
+	if *chart != "" {
+		exitOn(drawChart(*chart, *o.bars), "chart")
 	}
 }
 
@@ -109,7 +115,13 @@ func (e engine) measure(o options) error {
 		for _, median := range medians {
 			fmt.Print(strings.Replace(fmt.Sprintf("| %.3g ", median), "+Inf", "cannot", 1))
 		}
-		fmt.Printf("| %s |\n", ratio(medians))
+		if len(medians) > 1 {
+			// The ratio tells how many times better sqlward's figure is than the best of the others.
+			ratio := slices.Min(medians[1:]) / medians[0]
+			*o.bars = append(*o.bars, bar{e.name + ": " + w.name, ratio})
+			fmt.Printf("| %.2fx ", ratio)
+		}
+		fmt.Println("|")
 	}
 	return nil
 }
@@ -124,14 +136,6 @@ func (e engine) measureDenyList(o options) error {
 	}
 	e.contenders = []contender{sqlward, denying}
 	return e.measure(o)
-}
-
-// ratio tells how many times better sqlward's figure is than the best of the others.
-func ratio(figures []float64) string {
-	if len(figures) == 1 {
-		return ""
-	}
-	return fmt.Sprintf("%.2fx", slices.Min(figures[1:])/figures[0])
 }
 
 // compare returns each client's median. The first round only warms up, and each round starts with another client.

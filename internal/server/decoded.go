@@ -12,7 +12,7 @@ import (
 )
 
 // The SDK decodes a request's params twice, with a new 32 KiB buffer each time,
-// which costs more than a small query does. So the stdio transport hands it a
+// which costs more than a small query does. So our transports hand it a
 // tool call under a method of our own, with the name and arguments beside the
 // params. Sessions, versions, cancellation and dispatch remain the SDK's.
 const (

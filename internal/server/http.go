@@ -127,7 +127,7 @@ func (h *HTTPServer) routes() http.Handler {
 func (h *HTTPServer) serveStreamable(streamable http.Handler, w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodPost {
 		body, ok := h.readBody(w, r)
-		if !ok {
+		if !ok || h.serveCall(w, r, body) {
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
