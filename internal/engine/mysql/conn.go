@@ -283,7 +283,45 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 			}
 		}
 	}
-	return c.query(ctx, q, sink)
+	watched := &longNulls{Sink: sink}
+	if err := c.query(ctx, q, watched); err != nil || !watched.seen || !strings.Contains(read.SQL, "(") {
+		return err
+	}
+	return c.checkOverflow(ctx)
+}
+
+// longNulls notes a NULL in a column of long values. That is how a server gives a computed value that is past max_allowed_packet.
+type longNulls struct {
+	engine.Sink
+	long []int
+	seen bool
+}
+
+func (l *longNulls) Columns(columns []engine.ResultColumn) {
+	for i, column := range columns {
+		if strings.HasPrefix(column.Type, "long") || column.Type == "mediumtext" || column.Type == "mediumblob" {
+			l.long = append(l.long, i)
+		}
+	}
+	l.Sink.Columns(columns)
+}
+
+func (l *longNulls) Row(row []engine.Value) bool {
+	l.seen = l.seen || slices.ContainsFunc(l.long, func(i int) bool { return row[i].Kind == engine.Null })
+	return l.Sink.Row(row)
+}
+
+func (c *conn) checkOverflow(ctx context.Context) error {
+	if !c.Usable() {
+		return nil
+	}
+	warnings, err := c.rows(ctx, "SHOW WARNINGS")
+	for _, warning := range warnings {
+		if warning[1] == packetOverflowed {
+			return engine.Errorf(engine.SQLError, "%s", warning[2]).WithHint("Compute a shorter value.")
+		}
+	}
+	return err
 }
 
 // holdsJSON also looks at the table's definition, since the catalog of an account that has only SELECT lacks the checks.

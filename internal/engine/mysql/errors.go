@@ -32,6 +32,9 @@ const (
 	mySQLIdleTimeout   = 4031
 )
 
+// packetOverflowed is a warning's number, as SHOW WARNINGS gives it.
+const packetOverflowed = "1301"
+
 var unknownName = regexp.MustCompile(`^Unknown column '(?:[^']*\.)?([^'.]*)' in`)
 
 func (c *conn) failure(err error) error {

@@ -235,6 +235,12 @@ func TestAHugeRowIsNotHeld(t *testing.T) {
 	agent.WantRows("SELECT 1", "[[1]]")
 }
 
+func TestAValueTooLongForTheServerIsNotTakenForNull(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "CREATE TABLE notes (body LONGTEXT); INSERT INTO notes VALUES (NULL)").Target, "--allow-all")
+	agent.WantError("SELECT repeat('x', 1000000000)", engine.SQLError, "max_allowed_packet")
+	agent.WantRows("SELECT lower(body) FROM notes", "[[null]]")
+}
+
 func TestKilledConnectionsAndARestart(t *testing.T) {
 	db := suite.Create(t, "CREATE TABLE t (n int)")
 	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--retry-interval", "50ms")
