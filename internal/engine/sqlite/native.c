@@ -102,3 +102,10 @@ enum { SQLITE_TESTCTRL_OPTIMIZATIONS = 15, SQLITE_CoverIdxScan = 0x20 };
 void sqlward_scan_indexes(sqlite3 *db, int allowed) {
   sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, db, allowed ? 0 : SQLITE_CoverIdxScan);
 }
+
+enum { SQLITE_LIMIT_WORKER_THREADS = 11 };
+
+void sqlward_tune(sqlite3 *db) {
+  sqlite3_limit(db, SQLITE_LIMIT_WORKER_THREADS, 2);
+  sqlite3_exec(db, "PRAGMA cache_size = -16384", 0, 0, 0);
+}

@@ -41,8 +41,9 @@ func open(path string, flags C.int) (*handle, error) {
 		defer h.close()
 		return nil, h.failure(code, "")
 	}
-	C.sqlward_wait_for_locks(db)
 	C.sqlward_confine(db, engine.MaxValueBytes)
+	C.sqlward_tune(db)
+	C.sqlward_wait_for_locks(db)
 	return h, nil
 }
 

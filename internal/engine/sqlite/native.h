@@ -57,6 +57,8 @@ int sqlward_bind_text(sqlite3_stmt *stmt, int index, const char *text, int lengt
 void sqlward_wait_for_locks(sqlite3 *db);
 // sqlward_confine leaves a connection able to reach its own file and no other.
 void sqlward_confine(sqlite3 *db, int max_value_bytes);
+// sqlward_tune gives heavy queries a larger cache, and sorts more threads. A file that is locked just now goes without the first.
+void sqlward_tune(sqlite3 *db);
 // sqlward_authorize_reads has SQLite refuse to compile anything but a read.
 void sqlward_authorize_reads(sqlite3 *db);
 // sqlward_scan_indexes says whether a whole table may be read through an index that covers the query, and so in its order.
