@@ -37,7 +37,7 @@ func (e *Exposure) Admit(sql string, statement *engine.Statement) (*Grant, error
 		if err := Readable(table); err != nil {
 			return nil, err
 		}
-		if ref.WithKeys && len(e.ForeignKeys(table)) < len(table.ForeignKeys) {
+		if ref.WithKeys && (len(e.ForeignKeys(table)) < len(table.ForeignKeys) || table.Kind == engine.ViewKind && e.drawsOnHidden(table)) {
 			return nil, e.cannotUse(statement, table)
 		}
 		if resolution := (engine.Resolution{Name: ref.Name, Table: table}); !slices.Contains(g.Basis.Names, resolution) {
@@ -146,6 +146,11 @@ func (g *Grant) admitView(table *engine.Table) error {
 func (g *Grant) admitCalls(calls []engine.Call) error {
 	for _, direct := range calls {
 		functions := g.exposure.reachable([]engine.Call{direct})
+		if len(functions) > 0 && functions[0].Schema == "" && !direct.AnySchema && g.exposure.Catalog.PureFunctions != nil {
+			// The server's catalog lists neither its built-in functions nor its loadable ones, so it may yet have this one.
+			return engine.Errorf(engine.SQLError, "no function %s is known", direct.Name.Name).
+				WithHint("Check the name against this dialect. If the server has it and it is safe, the owner can add --allow-function %s.", direct.Name.Name)
+		}
 		for _, function := range functions {
 			if reason := g.objection(function); reason != "" {
 				// What a function calls in turn may be the owner's secret.

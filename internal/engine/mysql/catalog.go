@@ -231,6 +231,9 @@ func (l loader) addBuiltins() {
 	for name := range numberingFunctions {
 		l.AddFunction(&engine.Function{Schema: l.DefaultSchema, Name: name, Reach: engine.DrawsNumbers})
 	}
+	for name := range unsafeWords {
+		l.AddFunction(&engine.Function{Schema: l.DefaultSchema, Name: name, Reach: engine.Unsafe})
+	}
 	for name, column := range describingTables {
 		ours := &engine.Redaction{Columns: "*", Where: column + " = DATABASE()"}
 		l.AddTable(&engine.Table{Schema: informationSchema, Name: name, Class: engine.System, Redaction: ours})

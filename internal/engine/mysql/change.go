@@ -110,7 +110,9 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 			w.rename(pair.NewTable)
 		}
 	case *ast.AlterTableStmt:
-		w.write(tree.Table, engine.AlterTable)
+		if w.write(tree.Table, engine.AlterTable); w.reads(1, "ignore") || w.reads(2, "ignore") {
+			w.Refuse("ALTER IGNORE") // it deletes the rows that do not fit, uncounted
+		}
 		for _, spec := range tree.Specs {
 			w.alter(spec)
 		}
@@ -194,7 +196,11 @@ func (w *walker) tableOption(option *ast.TableOption) {
 		if !durableEngines[strings.ToLower(option.StrValue)] {
 			w.Refuse("ENGINE=" + option.StrValue)
 		}
-	case ast.TableOptionCharset, ast.TableOptionCollate, ast.TableOptionAutoIncrement, ast.TableOptionComment, ast.TableOptionRowFormat,
+	case ast.TableOptionCharset:
+		if option.UintValue == ast.TableOptionCharsetWithConvertTo {
+			w.Record(engine.RetypeColumn)
+		}
+	case ast.TableOptionCollate, ast.TableOptionAutoIncrement, ast.TableOptionComment, ast.TableOptionRowFormat,
 		ast.TableOptionKeyBlockSize, ast.TableOptionCompression, ast.TableOptionStatsPersistent, ast.TableOptionStatsAutoRecalc,
 		ast.TableOptionStatsSamplePages, ast.TableOptionAvgRowLength, ast.TableOptionMaxRows, ast.TableOptionMinRows:
 	default:

@@ -35,12 +35,17 @@ func inspect(sql, database string) ([]engine.Statement, error) {
 			}
 			comments = comments[1:]
 		}
-		tree, err := parse(span.Of(blanked))
+		tree, err := w.parseStatement(blanked)
 		if err != nil && !w.refusesByWords() {
 			return nil, syntaxError(sql, blanked, span, err).In(i, len(spans))
 		} else if err == nil {
 			w.statement(tree)
 			w.readTokens()
+			w.keepColumnNames(tree, blanked)
+			// MariaDB loses sight of a CTE within a second WITH, and takes the table of that name, which was never judged.
+			if w.count("with") > 1 {
+				w.Edits, w.Precautions = append(w.Edits, w.Precautions...), nil
+			}
 		}
 	}
 	return statements, nil
@@ -150,6 +155,24 @@ func (w *walker) outermost(limit *ast.Limit, order *ast.OrderByClause, open bool
 	}
 }
 
+// keepColumnNames gives an alias to each result column that holds a subquery. The server would name it by its text, edits and all.
+func (w *walker) keepColumnNames(tree ast.StmtNode, blanked string) {
+	query, ok := tree.(*ast.SelectStmt)
+	if !ok || query.Fields == nil || w.Verb == "VALUES" {
+		return
+	}
+	const longestAlias = 255
+	for _, field := range query.Fields.Fields {
+		text, start := strings.TrimSpace(field.OriginalText()), w.Start+field.Offset
+		last, found := slices.BinarySearchFunc(w.tokens, start+len(text), func(t sqltext.Token, end int) int { return t.End - end })
+		edited := slices.ContainsFunc(w.Tables, func(ref engine.TableRef) bool { return start <= ref.Start && ref.Start < start+len(text) }) ||
+			slices.ContainsFunc(w.Precautions, func(edit sqltext.Edit) bool { return start <= edit.Start && edit.Start < start+len(text) })
+		if found && edited && field.Expr != nil && field.AsName.O == "" && len(text) <= longestAlias && strings.HasPrefix(blanked[start:], text) {
+			w.Precautions = append(w.Precautions, sqltext.Edit{Span: w.tokens[last].Span, Text: w.tokens[last].Text + " AS " + Syntax.Quote(text) + " "})
+		}
+	}
+}
+
 // wholeSchema stands for a SHOW that tells of all the database's tables, and so needs nothing to be hidden.
 var wholeSchema = engine.Name{Schema: informationSchema, Name: "(all tables)"}
 
@@ -161,7 +184,7 @@ func (w *walker) show(tree *ast.ShowStmt) {
 		if tree.DBName != "" {
 			name.Schema = tree.DBName
 		}
-		w.Tables = append(w.Tables, engine.TableRef{Name: name, Start: w.Start, Whole: true, WithKeys: tree.Tp == ast.ShowCreateTable})
+		w.Tables = append(w.Tables, engine.TableRef{Name: name, Start: w.Start, Whole: true, WithKeys: tree.Tp == ast.ShowCreateTable || tree.Tp == ast.ShowCreateView})
 	case ast.ShowTables, ast.ShowTableStatus, ast.ShowTriggers:
 		if w.Tables = append(w.Tables, engine.TableRef{Name: wholeSchema, Start: w.Start}); tree.DBName != "" && tree.DBName != w.database {
 			w.Refuse("SHOW of another database")

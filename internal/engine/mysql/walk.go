@@ -164,6 +164,15 @@ func (w *walker) token(at int) sqltext.Token {
 	return w.tokens[at]
 }
 
+func (w *walker) count(word string) (count int) {
+	for _, token := range w.tokens {
+		if token.Is(word) {
+			count++
+		}
+	}
+	return count
+}
+
 // pastBrackets returns the place after the next closing bracket that matches an opening one.
 func (w *walker) pastBrackets(at int) int {
 	for depth := 0; at < len(w.tokens); at++ {
@@ -176,6 +185,11 @@ func (w *walker) pastBrackets(at int) int {
 
 func (w *walker) site(name *ast.TableName, aliased bool) (site engine.Site, found bool) {
 	first, found := slices.BinarySearchFunc(w.tokens, w.Start+name.OriginTextPosition(), func(t sqltext.Token, start int) int { return t.Start - start })
+	// The parser gives no place for the name in "TABLE name".
+	short := first == 0 && w.token(0).Is("table") && w.count("table") == 1
+	if short {
+		first = 1
+	}
 	last := first
 	if name.Schema.O != "" {
 		last += 2
@@ -184,6 +198,9 @@ func (w *walker) site(name *ast.TableName, aliased bool) (site engine.Site, foun
 		return site, false
 	}
 	site.Span = sqltext.Span{Start: w.tokens[first].Start, End: w.tokens[last].End}
+	if short {
+		site.Start, site.Before = w.Start, "SELECT * FROM "
+	}
 	next := last + 1
 	if len(name.PartitionNames) > 0 {
 		site.Clause = sqltext.Span{Start: w.token(next).Start, End: w.token(w.pastBrackets(next) - 1).End}

@@ -37,13 +37,13 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, _ engine.Sink) (ta
 		}
 		return nil
 	}
-	var counted int64
+	var work handlerWork
 	if w.mariaDB && len(batch.Statements) > 0 && !batch.Statements[0].Facts.Irreversible {
-		counted, err = w.overwrittenBy(ctx, run)
+		work, err = w.workOf(ctx, run)
 	} else {
 		err = run()
 	}
-	tally.Overwritten, tally.UsedSequence = max(tally.Overwritten, counted), drawsNumbers(batch)
+	tally.Overwritten, tally.UsedSequence = max(tally.Overwritten, work.overwritten()), drawsNumbers(batch)
 	return tally, err
 }
 
@@ -64,33 +64,39 @@ func (w writer) run(ctx context.Context, statement engine.Write) (affected, over
 		err = exec()
 		return int64(len(insert.Lists)), affected - int64(len(insert.Lists)), err
 	}
-	overwritten, err = w.overwrittenBy(ctx, exec)
-	overwritten = min(overwritten, affected)
+	work, err := w.workOf(ctx, exec)
+	overwritten = min(work.overwritten(), affected)
+	// Each row is offered once, and again after each row that is deleted to make way. Triggers and temporary tables can spoil that count.
+	if offered := work.writes - work.deletes; statement.Facts.Does(engine.Delete) && affected-overwritten <= offered && offered <= affected-work.deletes {
+		return offered, overwritten, err
+	}
 	return affected - min(overwritten, affected/2), overwritten, err
 }
 
-func (w writer) overwrittenBy(ctx context.Context, work func() error) (int64, error) {
-	before, err := w.overwrittenSoFar(ctx)
+// handlerWork is what the session has asked of the storage engines, in rows.
+type handlerWork struct{ writes, updates, deletes int64 }
+
+func (h handlerWork) overwritten() int64 { return h.updates + h.deletes }
+
+func (w writer) workOf(ctx context.Context, run func() error) (handlerWork, error) {
+	before, err := w.workSoFar(ctx)
 	if err == nil {
-		err = work()
+		err = run()
 	}
 	if err != nil {
-		return 0, err
+		return handlerWork{}, err
 	}
-	after, err := w.overwrittenSoFar(ctx)
-	return after - before, err
+	after, err := w.workSoFar(ctx)
+	return handlerWork{after.writes - before.writes, after.updates - before.updates, after.deletes - before.deletes}, err
 }
 
-func (w writer) overwrittenSoFar(ctx context.Context) (total int64, err error) {
-	for _, counter := range []string{"Handler_update", "Handler_delete"} {
-		rows, err := w.rows(ctx, "SHOW SESSION STATUS LIKE '"+counter+"'")
-		if err != nil {
-			return 0, err
-		}
-		count, _ := strconv.ParseInt(rows[0][1], 10, 64)
-		total += count
+func (w writer) workSoFar(ctx context.Context) (handlerWork, error) {
+	rows, err := w.rows(ctx, "SHOW SESSION STATUS LIKE 'Handler\\_%te'")
+	counts := map[string]int64{}
+	for _, row := range rows {
+		counts[row[0]], _ = strconv.ParseInt(row[1], 10, 64)
 	}
-	return total, nil
+	return handlerWork{counts["Handler_write"], counts["Handler_update"], counts["Handler_delete"]}, err
 }
 
 func drawsNumbers(batch engine.Batch) bool {
