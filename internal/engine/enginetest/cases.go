@@ -1,7 +1,9 @@
 package enginetest
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -33,6 +35,7 @@ type testCase struct {
 
 var (
 	engineList = regexp.MustCompile(`^\[([a-z -]+)\] `)
+	quoted     = regexp.MustCompile(`'[^']*'|"[^"]*"`)
 	toolCall   = regexp.MustCompile(`^([a-z_]+) (\{.*\})$`)
 	sqlCall    = regexp.MustCompile(`(?s)^([a-z_]+)( \{.*?\})?: (.*)$`)
 )
@@ -45,7 +48,7 @@ func (s Suite) selected(line string) (string, bool) {
 	}
 	names := strings.Fields(match[1])
 	listed := func(prefix string) bool {
-		return slices.Contains(names, prefix+s.Dialect) || slices.Contains(names, prefix+s.Lab.Name())
+		return slices.Contains(names, prefix+s.Dialect) || slices.Contains(names, prefix+cmp.Or(s.Server, s.Lab.Name()))
 	}
 	onlyExceptions := !slices.ContainsFunc(names, func(name string) bool { return name[0] != '-' })
 	return line[len(match[0]):], (onlyExceptions || listed("")) && !listed("-")
@@ -109,23 +112,26 @@ type trial struct {
 
 func (s Suite) runBlock(t *testing.T, b *block) {
 	db := s.Fixture(t)
-	if b.given != nil {
-		Check(t, db.Exec(strings.Join(b.given, "")))
-	}
 	writable := slices.Contains(b.flags, "--write") || slices.Contains(b.flags, "--write-schema")
 	r := &trial{Suite: s, t: t, db: db, folder: scratchFolder(t)}
+	places := strings.NewReplacer("{dir}", filepath.ToSlash(r.folder), "{db}", path.Base(db.Target), "{quote}", `"`)
+	if b.given != nil {
+		Check(t, db.Exec(places.Replace(strings.Join(b.given, ""))))
+	}
 	before := r.state()
-	r.agent = s.Serve(t, db.Target, b.flags...)
+	r.agent = s.Serve(t, db.Target, strings.Fields(places.Replace(strings.Join(b.flags, " ")))...)
 	for _, c := range b.cases {
 		if len(c.checks) == 0 {
 			t.Errorf("%s checks nothing", c.place)
 		}
-		call := strings.ReplaceAll(c.call, "{dir}", filepath.ToSlash(r.folder))
+		call := places.Replace(s.inDialect(c.call))
+		if writable && slices.Contains(c.checks, "refused twice") {
+			// DuckDB moves earlier writes into its file when the server lets go of it.
+			r.connect().Close()
+			before = r.state()
+		}
 		readsBefore := r.agent.reads.Load()
 		reply := r.call(call)
-		if writable {
-			before = r.checkTrace(c, reply, before)
-		}
 		for _, word := range b.never {
 			c.checks = append(c.checks, "lacks "+word)
 		}
@@ -134,10 +140,33 @@ func (s Suite) runBlock(t *testing.T, b *block) {
 				t.Errorf("%s: %s\n  %s: %s\n  got %.600s", c.place, call, check, fault, reply.Text)
 			}
 		}
+		if writable {
+			before = r.checkTrace(c, reply, before)
+		}
 	}
 	if r.state() != before {
 		t.Error("the database or the folder has changed")
 	}
+}
+
+// inDialect gives MySQL backticks for the double quotes around a name in a call's SQL.
+func (s Suite) inDialect(call string) string {
+	if s.Dialect != "mysql" {
+		return call
+	}
+	if toolCall.MatchString(call) {
+		return strings.ReplaceAll(call, `\"`, "`")
+	}
+	sql := call
+	if match := sqlCall.FindStringSubmatch(call); match != nil {
+		sql = match[3]
+	}
+	return strings.TrimSuffix(call, sql) + quoted.ReplaceAllStringFunc(sql, func(text string) string {
+		if text[0] != '"' {
+			return text
+		}
+		return "`" + text[1:len(text)-1] + "`"
+	})
 }
 
 // checkTrace holds a call to leaving no trace unless its reply says that it wrote, or drew on a sequence. It returns the state that follows.
@@ -222,12 +251,23 @@ func (r *trial) check(check, call string, reply Reply, reachedEngine bool) strin
 	return ""
 }
 
-// runUnguarded hands SQL straight to the engine. The block's end shows whether it changed anything.
-func (r *trial) runUnguarded(sql string) error {
+func (r *trial) connect() engine.Conn {
 	e, err := r.Driver.Open([]string{r.db.Target}, engine.Options{})
 	Check(r.t, err)
-	conn, err := e.Connect(r.t.Context())
+	var conn engine.Conn
+	// A DuckDB file cannot be opened again until the server that wrote to it is idle.
+	Eventually(r.t, "the server lets go of the database", func() bool {
+		conn, err = e.Connect(r.t.Context())
+		failure, coded := errors.AsType[*engine.Error](err)
+		return !coded || failure.Code != engine.Busy
+	})
 	Check(r.t, err)
+	return conn
+}
+
+// runUnguarded hands SQL straight to the engine. The block's end shows whether it changed anything.
+func (r *trial) runUnguarded(sql string) error {
+	conn := r.connect()
 	defer conn.Close()
 	catalog, err := conn.Catalog(r.t.Context(), nil)
 	Check(r.t, err)

@@ -34,7 +34,8 @@ const withoutHidden = visibleSchema + `
 	CREATE TABLE staff (id INTEGER PRIMARY KEY, team INTEGER, grade INTEGER);
 	INSERT INTO staff VALUES (1, 1, 3), (2, 1, 1), (3, 2, NULL)`
 
-var timing = regexp.MustCompile(`"elapsed_ms":[\d.]+`)
+// incidental matches a reply's timing, and the name of the lab's database.
+var incidental = regexp.MustCompile(`"elapsed_ms":[\d.]+|\blab\d+\b`)
 
 // Rounds returns how often a seeded test repeats: quick, unless a variable asks for a long run.
 func Rounds(variable string, quick int) int {
@@ -59,12 +60,14 @@ func (s Suite) hiddenDataMakesNoDifference(t *testing.T) {
 		fault := ""
 		want, err := bare.Query(s.strictQuotes(sql))
 		switch {
-		case !s.sameReply(reply, twin):
+		case !s.sameReply(sql, reply, twin):
 			fault = "the other database gives " + twin.Text
 		case err != nil && !reply.Failed:
 			fault = "the bare driver fails: " + err.Error()
 		case err == nil && !reply.Failed && sortedRows(textRows(reply)) != sortedRows(want):
 			fault = fmt.Sprint("the bare driver gives ", want)
+		case s.Server == "mariadb" && strings.Contains(reply.Error.Message, " (CTE)' doesn't exist"):
+			// MariaDB loses sight of a CTE within a second WITH. Bare, it may then answer from a table of the same name.
 		case err == nil && reply.Failed:
 			fault = "the bare driver answers"
 		}
@@ -91,12 +94,14 @@ func (s Suite) strictQuotes(sql string) string {
 	return doubleQuoted.ReplaceAllString(sql, "`$1`")
 }
 
-// sameReply allows another order of rows on DuckDB, whose threads make it vary from run to run.
-func (s Suite) sameReply(a, b Reply) bool {
-	if s.Dialect == "duckdb" && !a.Failed && !b.Failed {
+// sameReply allows another order of rows on DuckDB, whose threads make it vary from run to run,
+// and on MariaDB after a window function, which leaves ties in no fixed order.
+func (s Suite) sameReply(sql string, a, b Reply) bool {
+	unordered := s.Dialect == "duckdb" || s.Server == "mariadb" && strings.Contains(sql, " OVER (")
+	if unordered && !a.Failed && !b.Failed {
 		return a.Field("columns") == b.Field("columns") && sortedRows(textRows(a)) == sortedRows(textRows(b))
 	}
-	return timing.ReplaceAllString(a.Text, "") == timing.ReplaceAllString(b.Text, "")
+	return incidental.ReplaceAllString(a.Text, "") == incidental.ReplaceAllString(b.Text, "")
 }
 
 func textRows(reply Reply) [][]string {

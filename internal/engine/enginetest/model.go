@@ -36,7 +36,7 @@ func (s Suite) randomBatch(random *rand.Rand, balances map[int]int) *modelBatch 
 		case 0, 1:
 			b.insert(id, amount, "")
 		case 2, 3:
-			b.insert(id, amount, fmt.Sprint(" ON CONFLICT (id) DO UPDATE SET balance = ", amount))
+			s.upsert(b, id, amount)
 		case 4:
 			b.change(fmt.Sprintf("UPDATE accounts SET balance = balance + (%d)", amount), id, id+span, func(id int) { b.set(id, b.balances[id]+amount) })
 		default:
@@ -44,6 +44,17 @@ func (s Suite) randomBatch(random *rand.Rand, balances map[int]int) *modelBatch 
 		}
 	}
 	return b
+}
+
+func (s Suite) upsert(b *modelBatch, id, balance int) {
+	clause := " ON CONFLICT (id) DO UPDATE SET balance = "
+	if s.Dialect == "mysql" {
+		clause = " ON DUPLICATE KEY UPDATE balance = "
+		if old, exists := b.balances[id]; exists && old == balance {
+			b.reach-- // the server does not tell a row left as it was from a new one
+		}
+	}
+	b.insert(id, balance, fmt.Sprint(clause, balance))
 }
 
 func (b *modelBatch) set(id, balance int) {

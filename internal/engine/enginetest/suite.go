@@ -20,6 +20,8 @@ type Suite struct {
 	Driver engine.Driver
 	// Dialect selects the fixture and the cases, beside the lab's own name.
 	Dialect string
+	// Server takes the place of the lab's name where one lab can run several servers.
+	Server string
 	// OnlyRollsBack is true if the second layer lets a write run, and undoes it.
 	OnlyRollsBack bool
 }
