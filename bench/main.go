@@ -93,7 +93,7 @@ func (e engine) measure(o options) error {
 
 	var clients []*client
 	names := []string{e.name + ", ms"}
-	where := setting{options: o, folder: folder, target: db.Target, writes: e.contenders[1].writeTool != ""}
+	where := setting{options: o, folder: folder, target: db.Target, writes: e.contenders[1].writeTool == e.contenders[1].tool}
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	grantLine      = regexp.MustCompile("^GRANT (.+?) ON (\\S+) TO ")
+	grantLine      = regexp.MustCompile(`^GRANT (.+?) ON (\S+) TO `)
 	grantedColumns = regexp.MustCompile(` \([^)]*\)`)
 	rowPrivileges  = engine.NewSet("INSERT UPDATE DELETE")
 )

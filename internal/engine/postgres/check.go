@@ -14,6 +14,8 @@ import (
 type scans struct {
 	tables               [aspects]bool
 	functions, operators bool
+	// oneTable spares the usual check a loop.
+	oneTable bool
 }
 
 var checkSQLByScans sync.Map
@@ -37,7 +39,11 @@ func (s scans) checkSQL() string {
 			tableRows = append(tableRows, rows)
 		}
 	}
-	add(tableRows != nil, "pg_catalog.unnest((SELECT $5::oid[])) t(oid), LATERAL ("+strings.Join(tableRows, " UNION ALL ")+" OFFSET 0) r")
+	if rows := strings.Join(tableRows, " UNION ALL "); s.oneTable {
+		add(true, "("+strings.ReplaceAll(rows, "t.oid", "($5::oid[])[1]")+") r")
+	} else {
+		add(rows != "", "pg_catalog.unnest((SELECT $5::oid[])) t(oid), LATERAL ("+rows+" OFFSET 0) r")
+	}
 	add(s.functions, "pg_catalog.unnest((SELECT $6::name[])) f(name), LATERAL ("+functionRowsSQL+" OFFSET 0) r")
 	// Far fewer operators are a user's than are called "=".
 	add(s.operators, "pg_catalog.pg_operator r WHERE oid >= "+firstUserOID+" AND oprname::text = ANY ((SELECT $6::name[])::text[])")
@@ -87,6 +93,7 @@ func (c *check) addTables(basis engine.Basis) {
 			continue
 		}
 		c.tableIDs.add(known.oid)
+		c.scans.oneTable = !scan[identity]
 		for i, stamp := range known.stamps {
 			total[i] += stamp
 		}
