@@ -95,6 +95,14 @@ func TestInteropTursoServer(t *testing.T) {
 	WantText(t, agent.query("DELETE FROM pets").Text, "STATEMENT_REFUSED")
 }
 
+func TestInteropWritesOnTurso(t *testing.T) {
+	agent := sqlward(t, "--write-schema", turso(t, "CREATE TABLE pets (id INTEGER PRIMARY KEY)")).connect(t)
+	WantText(t, agent.call("write_query", Args{"query": "INSERT INTO pets VALUES (1); INSERT INTO pets VALUES (2)"}).Text, `"affected_rows":2`)
+	WantText(t, agent.call("write_query", Args{"query": "INSERT INTO pets VALUES (3); INSERT INTO pets VALUES (1)"}).Text, "CONSTRAINT_VIOLATION")
+	WantText(t, agent.call("write_query", Args{"query": "DELETE FROM pets"}).Text, "TOO_MANY_ROWS")
+	WantText(t, agent.query("SELECT id FROM pets ORDER BY id").Text, "[[1],[2]]")
+}
+
 // The stand-in server is worth something only if the makers' client takes it for theirs.
 func TestInteropOfficialClientAcceptsTheStandIn(t *testing.T) {
 	server := lab.ServeHrana(create(t, sqlite, "").Target)

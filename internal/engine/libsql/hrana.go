@@ -69,8 +69,7 @@ type (
 			Name string `json:"name"`
 			Type string `json:"decltype"`
 		} `json:"cols"`
-		Rows     [][]value `json:"rows"`
-		Affected int64     `json:"affected_row_count"`
+		Rows [][]value `json:"rows"`
 	}
 	serverError struct {
 		Message string `json:"message"`

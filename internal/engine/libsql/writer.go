@@ -56,14 +56,15 @@ func (w writer) inOrder(ctx context.Context, thenClose bool, statements ...stmt)
 
 func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (tally engine.Tally, err error) {
 	statements, changes := []stmt{{SQL: counterSQL}}, stmt{SQL: sqlitedialect.ChangesQuery}
-	// A statement that ripples goes between two counts of all changes.
+	// Each statement is followed by its count, which tursodb does not report. One that ripples goes between two counts of all changes.
+	counted := stmt{SQL: "SELECT changes()"}
 	places, ripples := make([]int, len(batch.Statements)), make([]bool, len(batch.Statements))
 	for i, statement := range batch.Statements {
 		own := stmt{statement.SQL, encodeValues(statement.Params)}
 		if ripples[i] = sqlitedialect.Ripples(batch.Basis.Catalog, statement.Facts); ripples[i] {
-			places[i], statements = len(statements)+1, append(statements, changes, own, changes)
+			places[i], statements = len(statements)+1, append(statements, changes, own, counted, changes)
 		} else {
-			places[i], statements = len(statements), append(statements, own)
+			places[i], statements = len(statements), append(statements, own, counted)
 		}
 	}
 	end := len(statements)
@@ -77,17 +78,19 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 		return tally, engine.ErrStale
 	}
 	for i, at := range places {
-		if at >= len(results) {
+		if at+1 >= len(results) {
 			break
 		}
-		affected := results[at].Affected
+		var affected int64
+		if batch.Statements[i].Facts.Effect == engine.ChangesRows {
+			affected, _ = strconv.ParseInt(results[at+1].scalar(), 10, 64)
+		}
 		if len(results[at].Columns) > 0 {
-			// Servers differ on the count of a statement that returns rows.
-			affected, err = int64(len(results[at].Rows)), cmp.Or(err, results[at].feed(sink))
+			err = cmp.Or(err, results[at].feed(sink))
 		}
 		if tally.Affected = append(tally.Affected, affected); ripples[i] && err == nil {
 			before, _ := strconv.ParseInt(results[at-1].scalar(), 10, 64)
-			after, _ := strconv.ParseInt(results[at+1].scalar(), 10, 64)
+			after, _ := strconv.ParseInt(results[at+2].scalar(), 10, 64)
 			tally.Indirect += max(after-before-affected, 0)
 		}
 	}
