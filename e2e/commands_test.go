@@ -1,3 +1,5 @@
+//go:build unix
+
 package e2e
 
 import (
@@ -49,6 +51,12 @@ func TestCheckProposesAnAccountThatSuffices(t *testing.T) {
 	if out, status := sqlward(t, "check", db.Target, "--allow-all", "--deny", "deus").run(); status != 1 || !strings.Contains(out, "Every call would fail") {
 		t.Errorf("status %d: %s", status, out)
 	}
+}
+
+func TestCheckFindsATokenThatCannotWork(t *testing.T) {
+	db := create(t, sqlite, members)
+	out, status := sqlward(t, "check", "--config", saveSettings(t, besideFile(db), db, "database = '{db}'\ntokens.clerk = { secret = 'x', deny = ['deus'] }")).run()
+	WantText(t, fmt.Sprint(status, out), "1", "the token clerk would fail")
 }
 
 func TestConnectPrintsALaunchThatWorksFromAnyFolder(t *testing.T) {

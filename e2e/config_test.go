@@ -114,6 +114,7 @@ func TestSavedQueriesInThePlaceOfSQL(t *testing.T) {
 		WantText(t, c.call("find", Args{"but": "x", "from": int64(9007199254740993)}).Text, `[["Codex"]]`)
 		WantText(t, c.call("find", Args{"but": "x", "from": "9007199254740994"}).Text, `"rows":[]`)
 		WantText(t, c.call("find", Args{"but": "x", "from": 1.5}).Text, "from must be a whole number")
+		WantText(t, c.call("find", Args{"but": ""}).Text, `"row_count":3`)
 		WantText(t, c.call("find", nil).Text, "but is required")
 		WantText(t, c.call("purge", nil).Text, "STATEMENT_REFUSED")
 		WantText(t, c.call("peek", nil).Text, "TABLE_NOT_FOUND")

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"sqlward/internal/config"
 	"sqlward/internal/gateway"
 )
 
@@ -17,7 +19,7 @@ func (c *checkCommand) Run(ctx context.Context, p *program) error {
 	p.quieten()
 	return p.withService(p.arguments(c.Database), func(s *service) (first error) {
 		for _, db := range s.opened {
-			first = cmp.Or(first, check(ctx, db.gateway))
+			first = cmp.Or(first, check(ctx, db.gateway), checkTokens(ctx, db.gateway, p.Tokens))
 		}
 		if first != nil {
 			return shownError{first}
@@ -53,6 +55,20 @@ func check(ctx context.Context, g *gateway.Gateway) error {
 		fmt.Printf("\nEvery call would fail: %s\n", explanation(survey.Mismatch))
 	}
 	return survey.Mismatch
+}
+
+// checkTokens finds a token whose own denies would fail its every call.
+func checkTokens(ctx context.Context, g *gateway.Gateway, tokens []config.Token) (first error) {
+	for _, token := range tokens {
+		if token.Databases != nil && !slices.ContainsFunc(token.Databases, func(name string) bool { return strings.EqualFold(name, g.Name()) }) {
+			continue
+		}
+		if survey, err := g.Narrow(token.Limits).Survey(ctx); err == nil && survey.Mismatch != nil {
+			fmt.Printf("\nEvery call with the token %s would fail: %s\n", token.Name, explanation(survey.Mismatch))
+			first = cmp.Or(first, survey.Mismatch)
+		}
+	}
+	return first
 }
 
 func section(heading string, lines []string) {

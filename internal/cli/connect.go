@@ -53,7 +53,7 @@ func (c *connectCommand) Run(p *program) error {
 	format := clientFormats[c.Client]
 	fmt.Fprintln(os.Stderr, format.place)
 	if len(l.secrets) > 0 {
-		fmt.Fprintf(os.Stderr, "Secrets are left out. Give them in %s; that for DATABASE holds the whole URL.\n", strings.Join(l.secrets, " and "))
+		fmt.Fprintf(os.Stderr, "Secrets are left out. Give them in %s. SQLWARD_DATABASE, if named, holds the whole URL.\n", strings.Join(l.secrets, " and "))
 	}
 	fmt.Println(strings.TrimSpace(format.render(l)))
 	return nil
@@ -81,6 +81,11 @@ func (c *connectCommand) launch(p *program) (l launch, err error) {
 	flags := maps.Clone(p.given)
 	if _, given := flags["auth-token"]; given {
 		l.secrets = append(l.secrets, "SQLWARD_AUTH_TOKEN")
+	}
+	for _, name := range []string{"LIBSQL_AUTH_TOKEN", "TURSO_AUTH_TOKEN", "PGPASSWORD", "MYSQL_PWD"} {
+		if os.Getenv(name) != "" && slices.ContainsFunc(c.Database, func(target string) bool { return strings.Contains(target, "://") }) {
+			l.secrets = append(l.secrets, name)
+		}
 	}
 	delete(flags, "auth-token")
 	delete(flags, "token")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -39,7 +40,7 @@ func (c *queryCommand) Run(ctx context.Context, p *program) error {
 	}
 	// Only the database that is asked is opened.
 	if len(targets) > 0 {
-		p.Databases = slices.DeleteFunc(p.Databases, func(db config.Database) bool { return db.Gateway.Name != targets[0] })
+		p.Databases = slices.DeleteFunc(p.Databases, func(db config.Database) bool { return !strings.EqualFold(db.Gateway.Name, targets[0]) })
 		if p.Default.Targets = nil; len(p.Databases) > 0 {
 			targets = targets[1:]
 		}
@@ -62,7 +63,7 @@ func (c *queryCommand) Run(ctx context.Context, p *program) error {
 func (c *queryCommand) split(p *program) (targets []string, sql string, err error) {
 	targets, sql = c.Words, "-"
 	variable := os.Getenv("SQLWARD_DATABASE")
-	namedElsewhere := variable != "" || len(p.Default.Targets) > 0 || len(p.Databases) == 1 && (len(targets) == 0 || targets[0] != p.Databases[0].Gateway.Name)
+	namedElsewhere := variable != "" || len(p.Default.Targets) > 0 || len(p.Databases) == 1 && (len(targets) == 0 || !strings.EqualFold(targets[0], p.Databases[0].Gateway.Name))
 	if last := len(targets) - 1; last > 0 || last == 0 && namedElsewhere {
 		targets, sql = targets[:last], targets[last]
 	}

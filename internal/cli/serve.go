@@ -36,7 +36,6 @@ func (c *serveCommand) Run(ctx context.Context, p *program) error {
 }
 
 func (s *service) serve(ctx context.Context, hangUps <-chan os.Signal) error {
-	grace := s.longestCall() + drainMargin
 	ctx, stop := context.WithCancel(ctx)
 	var reloading sync.WaitGroup
 	defer reloading.Wait()
@@ -63,7 +62,7 @@ func (s *service) serve(ctx context.Context, hangUps <-chan os.Signal) error {
 		fmt.Fprintf(os.Stderr, "sqlward: no token was set, so this run's is %s\n", s.randomToken)
 	}
 	s.logs.diagnostics.Info("listening", "url", web.URL())
-	return web.Serve(ctx, grace)
+	return web.Serve(ctx, func() time.Duration { return time.Duration(s.longestCall.Load()) + drainMargin })
 }
 
 // reloadOn returns when it is time to stop. With no file to reload, a hang-up means that.

@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
+	"sync/atomic"
 
 	"sqlward/internal/config"
 	"sqlward/internal/engine"
@@ -23,6 +22,8 @@ type service struct {
 	// beside returns the databases that come from the command line, not from the file.
 	beside func(config.Config) []config.Database
 	opened []openDatabase
+	// longestCall is the longest timeout that has been in force, which a shutdown may have to wait out.
+	longestCall atomic.Int64
 	// randomToken is set if HTTP is served and the owner chose no way to let callers in.
 	randomToken string
 }
@@ -49,6 +50,8 @@ func (p *program) withService(beside func(config.Config) []config.Database, use 
 	if err != nil {
 		return usageError{err}
 	}
+	// Calls end when their databases close, and must then still be audited.
+	defer s.Wait()
 	defer func() { closeOthers(s.opened, nil) }()
 	return use(s)
 }
@@ -82,7 +85,7 @@ func (s *service) apply(c config.Config, publish func(server.Offer) error) (err 
 	if s.randomToken != "" && len(c.Tokens) == 0 {
 		offer.Tokens = []config.Token{config.FullToken(s.randomToken)}
 	}
-	if c.HTTP.NoAuth && slices.ContainsFunc(c.Tokens, config.Token.Named) {
+	if s.HTTP.NoAuth && slices.ContainsFunc(c.Tokens, config.Token.Named) {
 		return errors.New("--no-auth would let anyone past the limits of the tokens; leave out one or the other")
 	}
 	databases := slices.Concat(c.Databases, s.beside(c))
@@ -96,6 +99,7 @@ func (s *service) apply(c config.Config, publish func(server.Offer) error) (err 
 		} else if err != nil {
 			return err
 		}
+		s.longestCall.Store(max(s.longestCall.Load(), int64(db.Gateway.Timeout)))
 		opened, offer.Databases = append(opened, next), append(offer.Databases, next.gateway)
 	}
 	return publish(offer)
@@ -136,9 +140,4 @@ func closeOthers(databases, kept []openDatabase) {
 			db.gateway.Close()
 		}
 	}
-}
-
-// longestCall is how long a shutdown may have to wait.
-func (s *service) longestCall() time.Duration {
-	return slices.MaxFunc(s.opened, func(a, b openDatabase) int { return cmp.Compare(a.Gateway.Timeout, b.Gateway.Timeout) }).Gateway.Timeout
 }

@@ -63,12 +63,13 @@ func parseFile(content []byte, folder string, given Given) (Config, error) {
 	if err == nil && top["database"] != nil {
 		c.Default.Targets, err = readTargets(top, "database", folder)
 	}
-	return c, cmp.Or(err,
+	err = cmp.Or(err,
 		eachSection(top, "databases", &c.Databases, func(name string, t table) (Database, error) { return readDatabase(name, top, t, folder, given) }),
 		eachSection(top, "queries", &c.Queries, readQuery),
 		eachSection(top, "tokens", &c.Tokens, readToken),
 		unless(top["tools"] == nil || len(flags.Tools) > 0, "tools is empty; leave it out to list them all"),
 	)
+	return c, err
 }
 
 // readTOML returns the file with its variables filled in. No error quotes a value, which may be a secret.
@@ -124,14 +125,15 @@ func expand(name string, value any) (_ any, err error) {
 
 // fill replaces ${NAME} by its escaped value, and $${NAME} by ${NAME}.
 func fill(text string, escape func(string) string) (_ string, err error) {
-	return variable.ReplaceAllStringFunc(text, func(match string) string {
+	text = variable.ReplaceAllStringFunc(text, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}
 		value, set := os.LookupEnv(match[2 : len(match)-1])
 		err = cmp.Or(err, unless(set, "the variable "+match[2:len(match)-1]+" is not set"))
 		return escape(value)
-	}), err
+	})
+	return text, err
 }
 
 // plainName is what every MCP client takes as the name of a tool.

@@ -84,7 +84,7 @@ func (g Given) over(folder string, tables ...table) (Flags, error) {
 	if g.lastToSet("allow", tables) > g.lastToSet("allow-all", tables) {
 		flags.AllowAll = false
 	}
-	if !flags.Write && g.lastToSet("write", tables) > g.lastToSet("write-schema", tables) {
+	if layer := g.lastToSet("write", tables); !flags.Write && layer >= 0 && layer >= g.lastToSet("write-schema", tables) {
 		flags.WriteSchema = false
 	}
 	return flags, nil

@@ -25,11 +25,12 @@ func Saved(name string) Operation {
 		if err != nil {
 			return nil, err
 		}
-		values := map[string]json.RawMessage{}
-		for i, binding := range c.Bindings {
-			key := strconv.Itoa(i + 1)
-			if slices.ContainsFunc(statements, func(s engine.Statement) bool { return slices.Contains(s.Placeholders, binding.Name) }) {
-				key = binding.Name
+		values, positional := map[string]json.RawMessage{}, 0
+		for _, binding := range c.Bindings {
+			key := binding.Name
+			if !slices.ContainsFunc(statements, func(s engine.Statement) bool { return slices.Contains(s.Placeholders, key) }) {
+				positional++
+				key = strconv.Itoa(positional)
 			}
 			values[key] = binding.Value
 		}

@@ -25,6 +25,8 @@ type argument struct {
 type field struct {
 	jsonType string
 	choices  []string
+	// takesEmpty is true if "" is a value, and does not mean "not set".
+	takesEmpty bool
 	// expected completes "must be".
 	expected string
 	// set reports whether the value was acceptable. The value is a JSON string's content, or any other JSON as written.
@@ -108,12 +110,13 @@ func (a argument) take(given map[string]json.RawMessage, request *gateway.Reques
 			return "and " + a.alias + " are the same argument, and differ"
 		}
 	}
+	absent := value == "" && (!wasString || !a.takesEmpty)
 	switch {
-	case value == "" && a.required && a.choices != nil:
+	case absent && a.required && a.choices != nil:
 		return "is required, and must be " + a.expected
-	case value == "" && a.required:
+	case absent && a.required:
 		return "is required"
-	case value != "" && !a.set(request, value, wasString):
+	case !absent && !a.set(request, value, wasString):
 		return "must be " + a.expected
 	}
 	return ""

@@ -70,7 +70,7 @@ func (h *HTTPServer) URL() string {
 }
 
 // Serve answers until ctx ends. It then takes no new request, and gives those under way up to grace to finish.
-func (h *HTTPServer) Serve(ctx context.Context, grace time.Duration) error {
+func (h *HTTPServer) Serve(ctx context.Context, grace func() time.Duration) error {
 	var endStreams context.CancelFunc
 	h.draining, endStreams = context.WithCancel(context.Background())
 	defer endStreams()
@@ -90,7 +90,7 @@ func (h *HTTPServer) Serve(ctx context.Context, grace time.Duration) error {
 	case <-ctx.Done():
 	}
 	h.log.Info("draining", "calls", h.calls.Load())
-	deadline, cancel := context.WithTimeout(context.Background(), grace)
+	deadline, cancel := context.WithTimeout(context.Background(), grace())
 	defer cancel()
 	web.RegisterOnShutdown(func() {
 		for h.calls.Load() > 0 && deadline.Err() == nil {

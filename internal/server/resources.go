@@ -64,7 +64,7 @@ func (v visit) resources(ctx context.Context) []*mcp.Resource {
 
 // tableNames returns none for a database that cannot be read.
 func (v visit) tableNames(ctx context.Context, database string) (names []string) {
-	if !v.offers(gateway.ListTables) || !v.offers(gateway.DescribeTable) {
+	if !v.offers(gateway.ListTables) || !v.offers(gateway.DescribeTable) || v.databases.Find(database) == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, namesWait)

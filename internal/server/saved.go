@@ -34,7 +34,7 @@ var (
 // binding keeps a number as it was written, so that no digit is lost.
 func binding(index int, jsonType string) field {
 	expected := map[string]string{"string": "a string", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
-	return field{jsonType: jsonType, expected: expected[jsonType], set: func(request *gateway.Request, value string, wasString bool) (ok bool) {
+	return field{jsonType: jsonType, takesEmpty: jsonType == "string", expected: expected[jsonType], set: func(request *gateway.Request, value string, wasString bool) (ok bool) {
 		switch trimmed := strings.TrimSpace(value); jsonType {
 		case "integer":
 			value, ok = wholeNumber.ReplaceAllString(trimmed, "$1"), wholeNumber.MatchString(trimmed)

@@ -72,6 +72,13 @@ func (s *Server) Replace(offer Offer) error {
 	return nil
 }
 
+// Wait returns once no request is under way.
+func (s *Server) Wait() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current.users.Wait()
+}
+
 // lease returns the current edition, whose gateways stay open until its users.Done is called.
 func (s *Server) lease() *edition {
 	s.mu.RLock()

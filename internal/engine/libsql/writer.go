@@ -81,10 +81,7 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 		if at+1 >= len(results) {
 			break
 		}
-		var affected int64
-		if batch.Statements[i].Facts.Effect == engine.ChangesRows {
-			affected, _ = strconv.ParseInt(results[at+1].scalar(), 10, 64)
-		}
+		affected, _ := strconv.ParseInt(results[at+1].scalar(), 10, 64)
 		if len(results[at].Columns) > 0 {
 			err = cmp.Or(err, results[at].feed(sink))
 		}
