@@ -41,7 +41,8 @@ func TestCheckProposesAnAccountThatSuffices(t *testing.T) {
 	rules := []string{"--allow-all", "--deny", "dues,old_*", "--deny-column", "members.phone"}
 	out, _ := sqlward(t, append([]string{"check", db.Target}, rules...)...).run()
 	WantText(t, out, "Exposed (1): members", "dues: it is denied", "total_dues: it may draw", "members.phone", "--deny old_*", "  members.password", "is a superuser")
-	Check(t, db.Exec(out[strings.Index(out, "CREATE ROLE"):]))
+	_, script, _ := strings.Cut(out, "exposed now:")
+	Check(t, db.Exec(script))
 
 	narrower := strings.Replace(db.Target, "postgres@", "sqlward:choose%20one@", 1)
 	out, _ = sqlward(t, append([]string{"check", narrower}, rules...)...).run()

@@ -51,7 +51,7 @@ func TestREADMECommandsWork(t *testing.T) {
 			continue
 		}
 		shell := exec.Command("sh", "-c", strings.Replace(command, "--http :8777", "", 1))
-		shell.Dir, shell.Env = folder, append(sqlward(t).Env, "PATH="+filepath.Dir(binary))
+		shell.Dir, shell.Env = folder, sqlward(t).with("PATH="+filepath.Dir(binary)).Env
 		if out, err := shell.CombinedOutput(); err != nil {
 			t.Errorf("%s: %v: %s", command, err, out)
 		}

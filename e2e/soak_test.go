@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -151,5 +152,33 @@ func TestSoakOneQueryCannotTakeTheServerDown(t *testing.T) {
 		}
 		peak, _ := lab.MemoryMB(p.Process, "VmHWM")
 		t.Logf("%s: peak %.0f MB", l.Name(), peak)
+	}
+}
+
+func TestSoakAFullDiskUnderTheAuditLogStopsOnlyWrites(t *testing.T) {
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	Check(t, err)
+	defer full.Close()
+	p := sqlward(t, create(t, sqlite, tens).Target, "--write", "--audit-log", "-")
+	p.Stderr = full
+	c := p.connect(t)
+	WantText(t, c.call("write_query", Args{"query": "INSERT INTO tens VALUES (10)"}).Text, "audit log cannot be written")
+	for range 1000 {
+		WantText(t, c.query("SELECT count(*) FROM tens").Text, "[[10]]")
+	}
+}
+
+func TestSoakClientsThatStopReadingHoldUpNoOther(t *testing.T) {
+	s := listen(t, create(t, sqlite, tens).Target, "--token", secret, "--max-bytes", "30000000", "--max-connections", "2")
+	for range 4 {
+		response, err := s.RoundTrip(s.request(t.Context(), "/mcp", lab.ToolCall(1, "query", Args{"query": "SELECT hex(zeroblob(1000000)) FROM tens"})))
+		Check(t, err)
+		defer response.Body.Close()
+	}
+	WantText(t, s.post("query", Args{"query": "SELECT count(*) FROM tens"}).Text, "[[10]]")
+	stalled := s.gauges()["process_open_fds"]
+	time.Sleep(33 * time.Second)
+	if after := s.gauges()["process_open_fds"]; after > stalled-4 {
+		t.Errorf("%v descriptors are open, and %v were during the stall", after, stalled)
 	}
 }

@@ -44,7 +44,7 @@ func (s Set) Do(ctx context.Context, op Operation, request Request) (Reply, erro
 	case request.Database != "":
 		op = rejection(op.name, s.invalid("there is no database called %.100q", request.Database))
 	case op.name == ListTables.name:
-		op.run = s.listDatabases
+		op.run = func(_ *Gateway, _ context.Context, c *call) ([]byte, error) { return s.listDatabases(c), nil }
 	case op.name != CurrentTime.name:
 		op = rejection(op.name, s.invalid("database is required"))
 	}
@@ -78,15 +78,15 @@ type listedDatabase struct {
 }
 
 // listDatabases touches none of them, so that one which is down cannot hold it up.
-func (s Set) listDatabases(first *Gateway, _ context.Context, c *call) ([]byte, error) {
+func (s Set) listDatabases(c *call) []byte {
 	var reply struct {
 		Databases []listedDatabase `json:"databases"`
 		listing
 	}
 	for _, g := range s {
-		notes := result.Shorten(strings.Join(g.Notes(), " "), max(first.settings.MaxBytes/2/len(s), 20))
+		notes := result.Shorten(strings.Join(g.Notes(), " "), max(s[0].settings.MaxBytes/2/len(s), 20))
 		reply.Databases = append(reply.Databases, listedDatabase{g.Name(), g.info.Dialect, g.Level() > policy.ReadOnly, notes})
 	}
 	reply.listing = listing{Tables: []listedTable{}, ElapsedMS: c.elapsedMS(), Notes: []string{"Call again with database to see its tables."}}
-	return result.Marshal(reply), nil
+	return result.Marshal(reply)
 }
