@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,6 +23,11 @@ func inspect(sql, database string) ([]engine.Statement, error) {
 	for _, comment := range comments {
 		if text := comment.Of(sql); strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/*M!") {
 			return []engine.Statement{{Span: comment, Verb: "an executable comment"}}, nil
+		}
+		// The spaces in its place would make a comment of the two signs.
+		if strings.HasSuffix(blanked[:comment.Start], "--") {
+			return nil, engine.Errorf(engine.SQLError, "a comment follows two minus signs").At(sqltext.Position(sql, comment.Start)).
+				WithHint("A comment that starts with -- needs a space after it.")
 		}
 	}
 	spans := Syntax.Split(blanked)
@@ -76,9 +82,15 @@ func withoutComments(sql string) (string, []sqltext.Span) {
 	return string(blanked), comments
 }
 
-func parse(sql string) (ast.StmtNode, error) {
+// parse outlives the parser's panics, such as the one on a number of over 81 digits.
+func parse(sql string) (tree ast.StmtNode, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the statement cannot be parsed; a number in it may be too long")
+		}
+	}()
 	p := parsers.Get().(*parser.Parser)
-	tree, err := p.ParseOneStmt(sql, "", "")
+	tree, err = p.ParseOneStmt(sql, "", "")
 	parsers.Put(p)
 	return tree, err
 }
