@@ -125,25 +125,9 @@ var bareDriver = contender{name: "bare driver"}
 
 // queryBare reads a result through database/sql, and encodes it as JSON.
 func queryBare(db *sql.DB, query string) ([]byte, error) {
-	rows, err := db.Query(query)
+	rows, err := lab.QueryValues(db, query)
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
-	columns, _ := rows.Columns()
-	var result [][]any
-	for rows.Next() {
-		values, places := make([]any, len(columns)), make([]any, len(columns))
-		for i := range values {
-			places[i] = &values[i]
-		}
-		if err := rows.Scan(places...); err != nil {
-			return nil, err
-		}
-		result = append(result, values)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return json.Marshal(result)
+	return json.Marshal(rows)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sqlward/internal/config"
@@ -60,7 +59,7 @@ func check(ctx context.Context, g *gateway.Gateway) error {
 // checkTokens finds a token whose own denies would fail its every call.
 func checkTokens(ctx context.Context, g *gateway.Gateway, tokens []config.Token) (first error) {
 	for _, token := range tokens {
-		if token.Databases != nil && !slices.ContainsFunc(token.Databases, func(name string) bool { return strings.EqualFold(name, g.Name()) }) {
+		if !token.MayUse(g.Name()) {
 			continue
 		}
 		if survey, err := g.Narrow(token.Limits).Survey(ctx); err == nil && survey.Mismatch != nil {

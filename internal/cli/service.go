@@ -110,23 +110,23 @@ func (s *service) connect(db config.Database, earlier gateway.Set, several bool)
 	if db.Gateway.Name != "" && earlier.Find(db.Gateway.Name) != nil {
 		return openDatabase{}, errors.New("another database has that name, but for letter case")
 	}
-	settings := db.Gateway
+	named := func(info engine.Info) gateway.Settings {
+		settings := db.Gateway
+		if settings.Name == "" && several {
+			settings.Name = shortName(info, earlier.Names())
+		}
+		return settings
+	}
 	for _, old := range s.opened {
 		if old.sameConnections(db) {
-			if settings.Name == "" && several {
-				settings.Name = shortName(old.gateway.Info(), earlier.Names())
-			}
-			return openDatabase{db, old.gateway.With(settings)}, nil
+			return openDatabase{db, old.gateway.With(named(old.gateway.Info()))}, nil
 		}
 	}
 	e, err := s.open(db.Engine, db.Targets...)
 	if err != nil {
 		return openDatabase{}, err
 	}
-	if settings.Name == "" && several {
-		settings.Name = shortName(e.Info(), earlier.Names())
-	}
-	g, err := gateway.New(e, settings, s.logs.audit, s.logs.diagnostics)
+	g, err := gateway.New(e, named(e.Info()), s.logs.audit, s.logs.diagnostics)
 	return openDatabase{db, g}, err
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -21,6 +22,11 @@ const fullTokenName = "(default)"
 
 // Named reports whether the token comes from the file.
 func (t Token) Named() bool { return t.Name != fullTokenName }
+
+// MayUse reports whether the token reaches the database of that name.
+func (t Token) MayUse(database string) bool {
+	return t.Databases == nil || slices.ContainsFunc(t.Databases, func(name string) bool { return strings.EqualFold(name, database) })
+}
 
 // FullToken returns the token that narrows nothing.
 func FullToken(secret string) Token {

@@ -51,6 +51,7 @@ type Request struct {
 	SQL      string
 	// Parameters is a JSON array or object.
 	Parameters []byte
+	// Bindings, if not nil, take the place of Parameters.
 	Bindings   []Binding
 	Table      string
 	Pattern    string

@@ -28,7 +28,7 @@ type read struct {
 }
 
 func (g *Gateway) query(ctx context.Context, c *call) ([]byte, error) {
-	r, err := g.inspect(ctx, c.SQL, c.Parameters)
+	r, err := g.inspect(ctx, &c.Request)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (g *Gateway) sampleTable(ctx context.Context, c *call) ([]byte, error) {
 		if err != nil {
 			return err
 		}
-		r, err := g.inspect(ctx, "SELECT * FROM "+s.Quote(table), nil)
+		r, err := g.inspect(ctx, &Request{SQL: "SELECT * FROM " + s.Quote(table)})
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,8 @@ func (g *Gateway) parse(ctx context.Context, sql string) ([]engine.Statement, er
 }
 
 // inspect makes the decisions that need no catalog.
-func (g *Gateway) inspect(ctx context.Context, sql string, parameters []byte) (*read, error) {
+func (g *Gateway) inspect(ctx context.Context, request *Request) (*read, error) {
+	sql := request.SQL
 	statements, err := g.parse(ctx, sql)
 	if err != nil {
 		return nil, err
@@ -79,7 +80,7 @@ func (g *Gateway) inspect(ctx context.Context, sql string, parameters []byte) (*
 	if r.statement, err = g.Level().SingleRead(sql, statements); err != nil {
 		return nil, err
 	}
-	params, err := bind(statements, parameters, g.info.Placeholders)
+	params, err := bind(statements, request.parametersFor(r.statement), g.info.Placeholders)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -17,24 +16,22 @@ type Binding struct {
 	Value json.RawMessage
 }
 
-// Saved is Query under another name, for SQL whose values come in Request.Bindings.
-// They go to named placeholders by name, and to positional ones in order.
-func Saved(name string) Operation {
-	return Operation{name, policy.ReadOnly, func(g *Gateway, ctx context.Context, c *call) ([]byte, error) {
-		statements, err := g.parse(ctx, c.SQL)
-		if err != nil {
-			return nil, err
+// Saved is Query under another name.
+func Saved(name string) Operation { return Operation{name, policy.ReadOnly, (*Gateway).query} }
+
+// parametersFor gives any bindings to named placeholders by name, and to positional ones in order.
+func (r *Request) parametersFor(statement *engine.Statement) []byte {
+	if r.Bindings == nil {
+		return r.Parameters
+	}
+	values, positional := map[string]json.RawMessage{}, 0
+	for _, binding := range r.Bindings {
+		key := binding.Name
+		if !slices.Contains(statement.Placeholders, key) {
+			positional++
+			key = strconv.Itoa(positional)
 		}
-		values, positional := map[string]json.RawMessage{}, 0
-		for _, binding := range c.Bindings {
-			key := binding.Name
-			if !slices.ContainsFunc(statements, func(s engine.Statement) bool { return slices.Contains(s.Placeholders, key) }) {
-				positional++
-				key = strconv.Itoa(positional)
-			}
-			values[key] = binding.Value
-		}
-		c.Parameters = result.Marshal(values)
-		return g.query(ctx, c)
-	}}
+		values[key] = binding.Value
+	}
+	return result.Marshal(values)
 }

@@ -69,14 +69,15 @@ func (f *files) Create(script string) (*Database, error) {
 	return db, db.Exec(script)
 }
 
-func queryText(db *sql.DB, query string) ([][]string, error) {
+// QueryValues returns a whole result as database/sql reads it.
+func QueryValues(db *sql.DB, query string) ([][]any, error) {
 	rows, err := db.Query(query)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	columns, _ := rows.Columns()
-	var result [][]string
+	var result [][]any
 	for rows.Next() {
 		values, places := make([]any, len(columns)), make([]any, len(columns))
 		for i := range values {
@@ -85,6 +86,15 @@ func queryText(db *sql.DB, query string) ([][]string, error) {
 		if err := rows.Scan(places...); err != nil {
 			return nil, err
 		}
+		result = append(result, values)
+	}
+	return result, rows.Err()
+}
+
+func queryText(db *sql.DB, query string) ([][]string, error) {
+	rows, err := QueryValues(db, query)
+	var result [][]string
+	for _, values := range rows {
 		texts := make([]string, len(values))
 		for i, value := range values {
 			if bytes, ok := value.([]byte); ok {
@@ -94,5 +104,5 @@ func queryText(db *sql.DB, query string) ([][]string, error) {
 		}
 		result = append(result, texts)
 	}
-	return result, rows.Err()
+	return result, err
 }

@@ -50,7 +50,7 @@ func (o Offer) publish() (*edition, error) {
 	for _, t := range o.Tokens {
 		var databases gateway.Set
 		for _, g := range o.Databases {
-			if t.Databases == nil || slices.ContainsFunc(t.Databases, func(name string) bool { return name != "" && o.Databases.Find(name) == g }) {
+			if t.MayUse(g.Name()) {
 				databases = append(databases, g.Narrow(t.Limits))
 			}
 		}

@@ -13,7 +13,7 @@ import (
 
 // saved makes a tool of a saved query. It pages like query, unless a parameter has taken the name.
 func saved(q config.Query) tool {
-	t := tool{operation: gateway.Saved(q.Name), description: q.Description, preset: gateway.Request{Database: q.Database, SQL: q.SQL}}
+	t := tool{operation: gateway.Saved(q.Name), description: q.Description, preset: gateway.Request{Database: q.Database, SQL: q.SQL, Bindings: []gateway.Binding{}}}
 	for i, p := range q.Parameters {
 		t.preset.Bindings = append(t.preset.Bindings, gateway.Binding{Name: p.Name, Value: p.DefaultJSON()})
 		t.arguments = append(t.arguments, argument{name: p.Name, description: p.Description, required: p.Default == nil, preset: p.DefaultJSON(), field: binding(i, p.Type)})
