@@ -3,6 +3,7 @@ package main
 import (
 	"database/sql"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strconv"
 	"time"
@@ -24,15 +25,55 @@ type client struct {
 	setting
 	link
 	calls int
-	// web is the copy that serves HTTP, once there is one.
-	web *client
+	// twins are the copies that are reached in other ways.
+	twins map[string]*client
 }
+
+const protocol = "2025-06-18"
 
 func (c *client) close() {
 	c.link.close()
-	if c.web != nil {
-		c.web.close()
+	for _, twin := range c.twins {
+		twin.close()
 	}
+}
+
+// onTwin repeats calls on another copy of a contender, which it starts when first asked.
+func onTwin(name string, w calls, start func(*client) (link, error)) sampler {
+	return func(c *client, slice time.Duration) (float64, error) {
+		if c.twins[name] == nil {
+			link, err := start(c)
+			if err != nil {
+				return 0, err
+			}
+			c.twins[name] = &client{contender: c.contender, link: link}
+		}
+		return c.twins[name].repeat(w, slice)
+	}
+}
+
+// acrossDelay puts a proxy between a contender and its database, which holds back all that is sent.
+func acrossDelay(delay time.Duration, w calls) sampler {
+	return onTwin(delay.String(), w, func(c *client) (link, error) {
+		server, err := url.Parse(c.target)
+		if err != nil {
+			return nil, err
+		}
+		port, _ := strconv.Atoi(server.Port())
+		proxy, err := lab.NewProxy(port)
+		if err != nil {
+			return nil, err
+		}
+		proxy.Delay.Store(int64(delay))
+		far := c.setting
+		server.Host = fmt.Sprint("127.0.0.1:", proxy.Port)
+		far.target = server.String()
+		twin, err := c.start(far)
+		if err == nil {
+			_, err = twin.repeat(w, 0)
+		}
+		return twin, err
+	})
 }
 
 func (c contender) start(s setting) (*client, error) {
@@ -46,8 +87,8 @@ func (c contender) start(s setting) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = session.Initialize("2025-06-18")
-	return &client{contender: c, setting: s, link: stdioLink{session}}, err
+	_, err = session.Initialize(protocol)
+	return &client{contender: c, setting: s, link: stdioLink{session}, twins: map[string]*client{}}, err
 }
 
 // repeat makes calls for about the given time, at least one, and returns the milliseconds per call.
@@ -87,10 +128,11 @@ func (l stdioLink) send(id int, tool string, arguments map[string]string) error 
 // Within a reply's text, the quotes of a column called id are escaped.
 var idMember = regexp.MustCompile(`"id":(\d+)`)
 
-// receive looks for the ID only at the two ends of a reply.
-func (l stdioLink) receive() (int, []byte, error) {
+func (l stdioLink) receive() (int, []byte, error) { return identified(l.Receive()) }
+
+// identified looks for the ID only at the two ends of a reply.
+func identified(reply []byte, err error) (int, []byte, error) {
 	const edge = 48
-	reply, err := l.Receive()
 	if err != nil {
 		return 0, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sqlward/internal/lab"
@@ -22,19 +23,21 @@ type engine struct {
 	contenders []contender
 	// finish is run on the database once it is filled.
 	finish string
+	// longText is the type that holds a megabyte of text.
+	longText string
 }
 
 // mySQLAccount has a password, without which Toolbox does not start.
 const mySQLAccount = "bench:bench"
 
 var engines = []engine{
-	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE"},
-	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE"},
+	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT"},
+	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT"},
 	{"MySQL", func() (lab.Lab, error) { return lab.MySQL() }, []contender{sqlward, dbhub, toolbox},
-		"ANALYZE TABLE items; CREATE USER bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost"},
+		"ANALYZE TABLE items; CREATE USER bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT"},
 	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
-	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE"},
-	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE"},
+	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE", "TEXT"},
+	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE", "TEXT"},
 }
 
 // A contender is a server, and the way to hand it SQL.
@@ -55,7 +58,7 @@ type contender struct {
 type setting struct {
 	options
 	folder, target string
-	// writes is true if a peer is there whose writes are timed.
+	// writes is true if writes are timed.
 	writes bool
 	// port is 0 for stdio.
 	port int
@@ -69,10 +72,13 @@ func (s setting) transport(stdio, http string) []string {
 	return append(strings.Fields(http), fmt.Sprint(s.port))
 }
 
-// sqlward has its guards and audit log on. Only the byte budget is raised, to let 10,000 rows through.
+// guards has sqlward's guards and audit log on. Only the byte budget is raised, to let 10,000 rows through.
+func (s setting) guards() []string {
+	return []string{"--allow-all", "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl")}
+}
+
 var sqlward = contender{name: "sqlward", tool: "query", argument: "query", writeTool: "write_query", batches: true, schema: listTables, command: func(s setting) *exec.Cmd {
-	return exec.Command(s.binary, append(s.transport("", "--token "+benchToken+" --http"),
-		"--allow-all", fmt.Sprint("--write=", s.writes), "--max-bytes", "100000000", "--audit-log", filepath.Join(s.folder, "audit.jsonl"), s.target)...)
+	return exec.Command(s.binary, slices.Concat(s.transport("", "--token "+benchToken+" --http"), s.guards(), []string{fmt.Sprint("--write=", s.writes), s.target})...)
 }}
 
 var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", batches: true, schema: searchObjects, command: func(s setting) *exec.Cmd {

@@ -29,18 +29,8 @@ type httpConn struct {
 	replies *bufio.Reader
 }
 
-// overHTTP repeats calls on a second copy of a contender, which it starts when first asked.
-func overHTTP(w calls) func(*client, time.Duration) (float64, error) {
-	return func(c *client, slice time.Duration) (float64, error) {
-		if c.web == nil {
-			link, err := c.listen()
-			if err != nil {
-				return 0, err
-			}
-			c.web = &client{contender: c.contender, link: link}
-		}
-		return c.web.repeat(w, slice)
-	}
+func overHTTP(w calls) sampler {
+	return onTwin("HTTP", w, func(c *client) (link, error) { return c.listen() })
 }
 
 func (c *client) listen() (_ *httpLink, err error) {
@@ -68,13 +58,7 @@ func (c *client) listen() (_ *httpLink, err error) {
 func (l *httpLink) send(id int, tool string, arguments map[string]string) error {
 	conn := <-l.idle
 	go func() {
-		body := lab.ToolCall(id, tool, arguments)
-		reply, err := conn.post(body)
-		if err != nil { // a server closes a connection that has been idle
-			if err = conn.redial(); err == nil {
-				reply, err = conn.post(body)
-			}
-		}
+		reply, err := conn.post("/mcp", lab.ToolCall(id, tool, arguments))
 		l.idle <- conn
 		l.answers <- answer{id, reply, err}
 	}()
@@ -90,9 +74,18 @@ func (c *httpConn) redial() error {
 	return err
 }
 
-func (c *httpConn) post(body string) ([]byte, error) {
-	_, err := fmt.Fprintf(c, "POST /mcp HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
-		"Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2025-06-18\r\nContent-Length: %d\r\n\r\n%s", c.RemoteAddr(), benchToken, len(body), body)
+func (c *httpConn) post(path, body string) ([]byte, error) {
+	reply, err := c.postOnce(path, body)
+	if err != nil && c.redial() == nil { // a server closes a connection that has been idle
+		return c.postOnce(path, body)
+	}
+	return reply, err
+}
+
+func (c *httpConn) postOnce(path, body string) ([]byte, error) {
+	_, err := fmt.Fprintf(c, "POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
+		"Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: %s\r\nContent-Length: %d\r\n\r\n%s",
+		path, c.RemoteAddr(), benchToken, protocol, len(body), body)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type options struct {
 	rounds, tables int
 	slice          time.Duration
 	only           *regexp.Regexp
-	alone          bool
+	alone, shapes  bool
 	// bars gathers the ratios.
 	bars *[]bar
 }
@@ -33,6 +33,7 @@ func main() {
 	flag.IntVar(&o.tables, "tables", 10, "how many tables each database has")
 	flag.DurationVar(&o.slice, "slice", 400*time.Millisecond, "how long each server works in each round")
 	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
+	flag.BoolVar(&o.shapes, "shapes", false, "time other shapes of work, each at two sizes, instead of the main table")
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
 	exposure := flag.Bool("deny-list", false, "time sqlward with a deny-list beside itself without one, instead of the peers")
 	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
@@ -69,8 +70,13 @@ func exitOn(err error, doing string) {
 
 // measure prints one engine's table.
 func (e engine) measure(o options) error {
-	works := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
-		return !o.only.MatchString(e.name+": "+w.name) || !slices.ContainsFunc(e.contenders[1:], w.suits)
+	works, script := slices.Clone(workloads), ""
+	if o.shapes {
+		works, script = shapeWorkloads(e.longText)
+		e.contenders = slices.DeleteFunc(e.contenders, func(c contender) bool { return !isFull(c) })
+	}
+	works = slices.DeleteFunc(works, func(w workload) bool {
+		return !o.only.MatchString(e.name+": "+w.name) || !o.shapes && !slices.ContainsFunc(e.contenders[1:], w.suits)
 	})
 	if len(works) == 0 {
 		return nil
@@ -80,7 +86,7 @@ func (e engine) measure(o options) error {
 		return err
 	}
 	defer databases.Close()
-	db, err := databases.Create(itemsScript + ";" + otherTables(o.tables) + ";" + e.finish)
+	db, err := databases.Create(itemsScript + ";" + otherTables(o.tables) + ";" + script + e.finish)
 	if err != nil {
 		return err
 	}
@@ -93,7 +99,7 @@ func (e engine) measure(o options) error {
 
 	var clients []*client
 	names := []string{e.name + ", ms"}
-	where := setting{options: o, folder: folder, target: db.Target, writes: e.contenders[1].writeTool == e.contenders[1].tool}
+	where := setting{options: o, folder: folder, target: db.Target, writes: o.shapes || e.contenders[1].writeTool == e.contenders[1].tool}
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
@@ -107,6 +113,9 @@ func (e engine) measure(o options) error {
 	}
 	fmt.Printf("\n| %s | ratio |\n|---%s|\n", strings.Join(names, " | "), strings.Repeat("|--:", len(names)))
 	for _, w := range works {
+		if w.name == delayedRead && filepath.IsAbs(db.Target) {
+			continue
+		}
 		medians, err := w.compare(clients, o)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
@@ -115,7 +124,7 @@ func (e engine) measure(o options) error {
 		for _, median := range medians {
 			fmt.Print(strings.Replace(fmt.Sprintf("| %.3g ", median), "+Inf", "cannot", 1))
 		}
-		if len(medians) > 1 {
+		if slices.ContainsFunc(e.contenders[1:], w.suits) {
 			// The ratio tells how many times better sqlward's figure is than the best of the others.
 			ratio := slices.Min(medians[1:]) / medians[0]
 			*o.bars = append(*o.bars, bar{e.name + ": " + w.name, ratio})

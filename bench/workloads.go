@@ -42,16 +42,22 @@ func otherTables(total int) string {
 type workload struct {
 	name string
 	// suits tells whether a contender can do the work at all.
-	suits func(contender) bool
-	// sample takes one figure, in about the given time.
-	sample func(c *client, slice time.Duration) (float64, error)
+	suits  func(contender) bool
+	sample sampler
 }
+
+// A sampler takes one figure, in about the given time.
+type sampler func(c *client, slice time.Duration) (float64, error)
+
+// delayedRead needs a database that is a server.
+const delayedRead = "1 row across a 20 ms link"
 
 var workloads = []workload{
 	reading("1 row", 1),
 	{"1 row, 16 in flight", isServer, rowsOf(1, 16).sample},
 	{"1 row over HTTP", isFull, overHTTP(rowsOf(1, 1))},
 	{"1 row over HTTP, 64 clients", isFull, overHTTP(rowsOf(1, httpClients))},
+	{delayedRead, isServer, acrossDelay(20*time.Millisecond, rowsOf(1, 1))},
 	reading("100 rows", 100),
 	reading("10,000 rows", 10_000),
 	{"the whole schema", isFull, describing(func(int) string { return "" }).sample},
@@ -59,8 +65,8 @@ var workloads = []workload{
 	heavy("aggregate", "SELECT category, count(*), sum(quantity), max(sku) FROM items WHERE id <> -%d GROUP BY category"),
 	heavy("join", "SELECT count(*), max(b.sku) FROM items a JOIN items b ON b.id = a.quantity * 600 + 599 WHERE a.id <> -%d"),
 	heavy("top 10", "SELECT sku FROM items WHERE id <> -%d ORDER BY title <> '', sku DESC LIMIT 10"),
-	{"insert of 1 row", func(c contender) bool { return c.writeTool != "" }, inserts(1).sample},
-	{"batch of 1,000 inserts", func(c contender) bool { return c.batches }, inserts(1000).sample},
+	{"insert of 1 row", canWrite, inserts(1, 1).sample},
+	{"batch of 1,000 inserts", canBatch, inserts(1000, 1).sample},
 	{"start to first result", isServer, startUp},
 	{"idle memory, MB", isServer, idleMemory},
 }
@@ -69,14 +75,20 @@ func isServer(c contender) bool { return c.command != nil }
 
 func isFull(c contender) bool { return c.schema != nil }
 
+func isSqlward(c contender) bool { return c.name == "sqlward" }
+
+func canWrite(c contender) bool { return c.writeTool != "" }
+
+func canBatch(c contender) bool { return c.batches }
+
+func sku(id int) []byte { return fmt.Appendf(nil, "sku-%d", 1000000+id) }
+
 // heavy reads the whole table, and gives the last SKU among its rows.
 func heavy(name, sql string) workload {
 	return workload{name + " of 300,000 rows", isFull, calls{
 		inFlight: 1,
 		request:  querying(func(call int) string { return fmt.Sprintf(sql, call) }),
-		right: func(_ int, reply []byte) bool {
-			return bytes.Contains(reply, fmt.Append(nil, "sku-", 1000000+itemCount-1))
-		},
+		right:    func(_ int, reply []byte) bool { return bytes.Contains(reply, sku(itemCount-1)) },
 	}.sample}
 }
 
@@ -114,7 +126,6 @@ func querying(sql func(call int) string) func(contender, int) (string, map[strin
 // rowsOf reads consecutive rows from a different place each time, and checks their number, the first and the last.
 func rowsOf(rows, inFlight int) calls {
 	first := func(call int) int { return call * 7919 % (itemCount - rows) }
-	sku := func(id int) []byte { return fmt.Appendf(nil, "sku-%d", 1000000+id) }
 	return calls{
 		inFlight: inFlight,
 		request: querying(func(call int) string {
@@ -130,16 +141,23 @@ func rowsOf(rows, inFlight int) calls {
 	}
 }
 
-// inserts writes rows with a statement each. A batch for a peer is put in one transaction, which sqlward's is anyway.
-func inserts(statements int) calls {
+func inserts(statements, rowsEach int) calls {
+	return writes(func(call int) []string {
+		script := make([]string, statements)
+		for i := range script {
+			script[i] = fmt.Sprintf("INSERT INTO events VALUES (%d, 'event %d')%s", call, i, series(", (%d, 'one more')", rowsEach-1))
+		}
+		return script
+	})
+}
+
+// writes puts a batch for a peer in one transaction, which sqlward's is anyway.
+func writes(statements func(call int) []string) calls {
 	return calls{
 		inFlight: 1,
 		request: func(c contender, call int) (string, map[string]string) {
-			script := make([]string, statements)
-			for i := range script {
-				script[i] = fmt.Sprintf("INSERT INTO events VALUES (%d, 'event %d')", call, i)
-			}
-			if statements > 1 && c.writeTool == c.tool {
+			script := statements(call)
+			if len(script) > 1 && c.writeTool == c.tool {
 				script = slices.Concat([]string{"BEGIN"}, script, []string{"COMMIT"})
 			}
 			return c.writeTool, map[string]string{c.argument: strings.Join(script, "; ")}

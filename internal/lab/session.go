@@ -38,9 +38,7 @@ func Start(command *exec.Cmd) (*Session, error) {
 
 // Initialize shakes hands in a protocol version, and returns the server's answer.
 func (s *Session) Initialize(version string) (string, error) {
-	err := s.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":`+
-		`{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"lab","version":"1"}}}`, version))
-	if err != nil {
+	if err := s.Send(InitializeCall(version)); err != nil {
 		return "", err
 	}
 	answer, err := s.Receive()
@@ -48,6 +46,12 @@ func (s *Session) Initialize(version string) (string, error) {
 		return "", err
 	}
 	return string(answer), s.Send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+}
+
+// InitializeCall returns the request that opens a session.
+func InitializeCall(version string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":`+
+		`{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"lab","version":"1"}}}`, version)
 }
 
 // ToolCall returns the request that calls a tool with arguments that marshal to a JSON object.
