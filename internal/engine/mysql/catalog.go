@@ -3,8 +3,8 @@ package mysql
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,7 +26,7 @@ type catalogFacts struct {
 
 type tableFacts struct {
 	// shape holds all that decisions about the table rest on.
-	shape string
+	shape []byte
 	// counts is true if it has an AUTO_INCREMENT column.
 	counts bool
 }
@@ -58,33 +58,36 @@ type loader struct {
 	*catalogFacts
 	viewSQL map[*engine.Table]string
 	bodies  map[*engine.Function]string
+	// keys holds the place of each foreign key among its table's.
+	keys map[constraint]int
 }
 
-func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
-	within := scope{Schema: c.name}
-	if c.OtherSchemas {
-		within = scope{}
-	}
-	catalog, err := c.load(ctx, within)
-	if err == nil && known != nil && known.Version == catalog.Version {
-		return known, nil
-	}
-	return catalog, err
+type constraint struct {
+	table *engine.Table
+	name  string
 }
 
 type reading struct {
 	sql  string
 	each func(table *engine.Table, row []string)
+	// needed, if set, spares MariaDB opening every table for nothing.
+	needed func() bool
 }
 
 func (c *conn) load(ctx context.Context, s scope) (*engine.Catalog, error) {
-	l := loader{catalogFacts: &catalogFacts{tables: map[*engine.Table]*tableFacts{}}, viewSQL: map[*engine.Table]string{}, bodies: map[*engine.Function]string{}}
+	l := loader{
+		catalogFacts: &catalogFacts{tables: map[*engine.Table]*tableFacts{}},
+		viewSQL:      map[*engine.Table]string{}, bodies: map[*engine.Function]string{}, keys: map[constraint]int{},
+	}
 	l.Catalog = &engine.Catalog{
 		SearchPath: []string{c.name}, DefaultSchema: c.name, IgnoreCase: true, ExactTables: c.exactTables, Confined: true,
 		PureFunctions: pureFunctions, Private: l.catalogFacts,
 	}
-	version := sha256.New()
+	version, line := sha256.New(), []byte(nil)
 	for _, r := range c.readings(l, s) {
+		if r.needed != nil && !r.needed() {
+			continue
+		}
 		rows, err := c.rows(ctx, r.sql)
 		if err != nil {
 			return nil, err
@@ -92,7 +95,8 @@ func (c *conn) load(ctx context.Context, s scope) (*engine.Catalog, error) {
 		// The order of a table's own rows matters, and that of the tables is the server's whim.
 		slices.SortStableFunc(rows, func(a, b []string) int { return slices.Compare(a[:2], b[:2]) })
 		for _, row := range rows {
-			fmt.Fprintf(version, "%q", row)
+			line = appendFields(line[:0], row...)
+			version.Write(line)
 			r.each(l.Table(engine.Name{Schema: row[0], Name: row[1]}), row)
 		}
 	}
@@ -102,6 +106,14 @@ func (c *conn) load(ctx context.Context, s scope) (*engine.Catalog, error) {
 		l.define(c.name)
 	}
 	return l.Catalog, nil
+}
+
+// appendFields writes texts so that no other list reads the same.
+func appendFields(out []byte, fields ...string) []byte {
+	for _, field := range fields {
+		out = append(binary.AppendUvarint(out, uint64(len(field))), field...)
+	}
+	return out
 }
 
 func (c *conn) readings(l loader, s scope) []reading {
@@ -114,38 +126,35 @@ func (c *conn) readings(l loader, s scope) []reading {
 		}
 	}
 	readings := []reading{
-		{`SELECT table_schema, table_name, table_type, t.engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine),
-			table_rows, table_comment FROM information_schema.tables t` + s.where("table_schema"), l.addTable},
+		{`SELECT table_schema, table_name, table_type, engine,
+			engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES'), table_rows, table_comment
+			FROM information_schema.tables` + s.where("table_schema"), l.addTable, nil},
 		{`SELECT table_schema, table_name, column_name, column_type, column_comment, generation_expression, extra
-			FROM information_schema.columns` + s.where("table_schema") + " ORDER BY ordinal_position", known(l.addColumn)},
-		{"SELECT table_schema, table_name, view_definition FROM information_schema.views" + s.where("table_schema"), known(l.addView)},
+			FROM information_schema.columns` + s.where("table_schema") + " ORDER BY ordinal_position", known(l.addColumn), nil},
+		{"SELECT table_schema, table_name, view_definition FROM information_schema.views" + s.where("table_schema"), known(l.addView), nil},
 	}
 	if s.Name != "" {
 		return readings
 	}
 	if c.mariaDB {
-		readings = append(readings, reading{"SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints" + s.where("constraint_schema"), known(markJSON)})
+		readings = append(readings, reading{"SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints" + s.where("constraint_schema"),
+			known(markJSON), l.hasLongText})
 	}
-	// An account with only SELECT sees keys, but on MariaDB not what they do on a change.
-	rules := map[engine.Name][]string{}
 	return append(readings,
-		reading{`SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
-			FROM information_schema.referential_constraints` + s.where("constraint_schema") + " ORDER BY 3",
-			func(_ *engine.Table, row []string) {
-				rules[engine.Name{Schema: row[0], Name: row[1] + "\x00" + row[2]}] = row[3:]
-			}},
 		reading{`SELECT table_schema, table_name, constraint_name, ordinal_position, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
 			FROM information_schema.key_column_usage` + s.where("table_schema") + " ORDER BY 3, referenced_table_name, 4",
-			known(func(table *engine.Table, row []string) {
-				l.addKey(table, row, rules[engine.Name{Schema: table.Schema, Name: table.Name + "\x00" + row[0]}])
-			})},
+			known(l.addKey), nil},
+		// An account with only SELECT sees keys, but on MariaDB not what they do on a change.
+		reading{`SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
+			FROM information_schema.referential_constraints` + s.where("constraint_schema") + " ORDER BY 3",
+			known(l.addKeyActions), func() bool { return len(l.keys) > 0 }},
 		reading{`SELECT routine_schema, routine_name, sql_data_access, routine_definition
-			FROM information_schema.routines` + s.where("routine_schema") + " AND routine_type = 'FUNCTION'", l.addFunction},
+			FROM information_schema.routines` + s.where("routine_schema") + " AND routine_type = 'FUNCTION'", l.addFunction, nil},
 	)
 }
 
 func (l loader) addTable(_ *engine.Table, row []string) {
-	table := &engine.Table{Schema: row[0], Name: row[1], Class: engine.User, Comment: row[6], Irreversible: row[4] != "YES"}
+	table := &engine.Table{Schema: row[0], Name: row[1], Class: engine.User, Comment: row[6], Irreversible: row[4] != "1"}
 	table.ApproxRows, _ = strconv.ParseInt(row[5], 10, 64)
 	if systemSchemas[table.Schema] {
 		table.Class = engine.Sensitive
@@ -159,7 +168,7 @@ func (l loader) addTable(_ *engine.Table, row []string) {
 		table.Definition = &engine.Definition{Opaque: true}
 	}
 	l.AddTable(table)
-	l.tables[table] = &tableFacts{shape: row[2] + row[3]}
+	l.tables[table] = &tableFacts{shape: appendFields(nil, row[2], row[3])}
 }
 
 // displayWidth says nothing of the values, but for tinyint(1), which is how a boolean is declared.
@@ -169,7 +178,7 @@ func (l loader) addColumn(table *engine.Table, row []string) {
 	column := engine.Column{Name: row[0], Type: displayWidth.ReplaceAllString(row[1], "$1$2"), Comment: row[2], Sources: namesIn(row[3])}
 	table.Columns = append(table.Columns, column)
 	facts := l.tables[table]
-	facts.shape += fmt.Sprintf("%q", []string{row[0], row[1], row[3]})
+	facts.shape = appendFields(facts.shape, row[0], row[1], row[3])
 	facts.counts = facts.counts || strings.Contains(row[4], "auto_increment")
 }
 
@@ -186,7 +195,13 @@ var quotedName = regexp.MustCompile("`(?:[^`]|``)*`")
 
 func (l loader) addView(table *engine.Table, row []string) {
 	l.viewSQL[table] = row[0]
-	l.tables[table].shape += row[0]
+	l.tables[table].shape = appendFields(l.tables[table].shape, row[0])
+}
+
+func (l loader) hasLongText() bool {
+	return slices.ContainsFunc(l.Tables(), func(table *engine.Table) bool {
+		return slices.ContainsFunc(table.Columns, func(column engine.Column) bool { return column.Type == "longtext" })
+	})
 }
 
 // markJSON knows MariaDB's JSON columns by their check, since their type is longtext.
@@ -198,7 +213,7 @@ func markJSON(table *engine.Table, row []string) {
 	}
 }
 
-func (l loader) addKey(table *engine.Table, row, rules []string) {
+func (l loader) addKey(table *engine.Table, row []string) {
 	if row[4] == "" {
 		if row[0] == "PRIMARY" {
 			table.PrimaryKey = append(table.PrimaryKey, row[2])
@@ -206,15 +221,21 @@ func (l loader) addKey(table *engine.Table, row, rules []string) {
 		return
 	}
 	if row[1] == "1" || table.ForeignKeys == nil {
-		key := engine.ForeignKey{Target: l.find(engine.Name{Schema: row[3], Name: row[4]})}
-		if rules != nil {
-			action := strings.NewReplacer("no action", "", "restrict", "") // InnoDB does not tell the two apart
-			key.OnDelete, key.OnUpdate = action.Replace(strings.ToLower(rules[0])), action.Replace(strings.ToLower(rules[1]))
-		}
-		table.ForeignKeys = append(table.ForeignKeys, key)
+		l.keys[constraint{table, row[0]}] = len(table.ForeignKeys)
+		table.ForeignKeys = append(table.ForeignKeys, engine.ForeignKey{Target: l.find(engine.Name{Schema: row[3], Name: row[4]})})
 	}
 	key := &table.ForeignKeys[len(table.ForeignKeys)-1]
 	key.Columns, key.References = append(key.Columns, row[2]), append(key.References, row[5])
+}
+
+// keyActions leaves out RESTRICT, which InnoDB does not tell from NO ACTION.
+var keyActions = map[string]string{"CASCADE": "cascade", "SET NULL": "set null", "SET DEFAULT": "set default"}
+
+func (l loader) addKeyActions(table *engine.Table, row []string) {
+	if at, found := l.keys[constraint{table, row[0]}]; found {
+		key := &table.ForeignKeys[at]
+		key.OnDelete, key.OnUpdate = keyActions[row[1]], keyActions[row[2]]
+	}
 }
 
 // find stands a sensitive table in for one that is out of the catalog's sight.

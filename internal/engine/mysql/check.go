@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"regexp"
@@ -57,7 +58,8 @@ func (c *conn) verifyTable(ctx context.Context, table *engine.Table, facts *cata
 	if err != nil {
 		return err
 	}
-	if current := now.Table(table.QualifiedName()); current == nil || factsOf(now).tables[current].shape != facts.tables[table].shape {
+	if current := now.Table(table.QualifiedName()); current == nil || !bytes.Equal(factsOf(now).tables[current].shape, facts.tables[table].shape) {
+		c.trusted = trust{}
 		return engine.ErrStale
 	}
 	facts.verified.Store(table, shown)

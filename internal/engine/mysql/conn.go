@@ -39,15 +39,17 @@ type conn struct {
 	mariaDB bool
 	// exactTables is true when table names that differ in case differ.
 	exactTables bool
+	// trusted is the latest catalog that this connection read while the server ran nothing else.
+	trusted trust
 }
 
 // keptModes are those of the server's that do not change how SQL is read.
 var keptModes = engine.NewSet(`ONLY_FULL_GROUP_BY NO_ZERO_DATE NO_ZERO_IN_DATE ALLOW_INVALID_DATES ERROR_FOR_DIVISION_BY_ZERO
 	NO_AUTO_VALUE_ON_ZERO NO_UNSIGNED_SUBTRACTION`)
 
-func (d *database) dial(ctx context.Context) (*conn, error) {
+func (d *database) dial(ctx context.Context, connector driver.Connector) (*conn, error) {
 	socket := &meteredSocket{}
-	dialled, err := d.connector.Connect(context.WithValue(ctx, socketKey{}, socket))
+	dialled, err := connector.Connect(context.WithValue(ctx, socketKey{}, socket))
 	if err != nil {
 		return nil, connectFailure(ctx, err)
 	}
@@ -55,8 +57,8 @@ func (d *database) dial(ctx context.Context) (*conn, error) {
 }
 
 // connect pins all that a result depends on. A read-only session refuses changes to the schema as well as to rows.
-func (d *database) connect(ctx context.Context, access string) (*conn, error) {
-	c, err := d.dial(ctx)
+func (d *database) connect(ctx context.Context, connector driver.Connector, access string) (*conn, error) {
+	c, err := d.dial(ctx, connector)
 	if err != nil {
 		return nil, err
 	}
@@ -99,52 +101,55 @@ func (c *conn) Usable() bool { return c.link.IsValid() }
 
 func (c *conn) Close() { _ = c.link.Close() }
 
-// interruptibly runs work, and kills it on the server when ctx ends. The driver would only close
-// the socket, which a server does not notice, so work gets a context that ends a little later.
-func (c *conn) interruptibly(ctx context.Context, work func(context.Context) error) error {
+// unwatched is the driver's context. At the end of any other it would only close the socket, which a server does not notice.
+var unwatched = context.Background()
+
+// interruptibly runs work, and kills it on the server when ctx ends.
+func (c *conn) interruptibly(ctx context.Context, work func() error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	killed := false
+	var giveUp time.Time
 	stop := engine.KeepInterrupting(ctx, func() {
-		if !killed {
-			time.AfterFunc(killGrace, giveUp)
+		if giveUp.IsZero() {
+			giveUp = time.Now().Add(killGrace)
+			_ = c.socket.SetDeadline(giveUp) // it fails only on a connection that is already closed
 		}
-		killed = true
-		c.kill(patient)
+		c.kill(giveUp)
 	})
 	c.socket.received = 0
-	err := work(patient)
-	if stop(); !killed {
+	err := work()
+	if stop(); giveUp.IsZero() {
 		return c.failure(err)
 	}
 	// A KILL that came too late would strike the next statement.
-	_, _ = c.link.ExecContext(patient, "DO 0", nil)
+	_, _ = c.link.ExecContext(unwatched, "DO 0", nil)
+	_ = c.socket.SetDeadline(time.Time{})
 	return ctx.Err() // even if the work ended well: SLEEP and a few others give a result when they are killed
 }
 
-func (c *conn) kill(ctx context.Context) {
+func (c *conn) kill(deadline time.Time) {
 	if c.id == "" {
 		return
 	}
-	if killer, err := c.dial(ctx); err == nil {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	if killer, err := c.dial(ctx, c.readers); err == nil {
 		defer killer.Close()
 		_, _ = killer.link.ExecContext(ctx, "KILL QUERY "+c.id, nil)
 	}
 }
 
-// exec returns the server's count of affected rows.
+// exec runs one statement, and returns the server's count of affected rows.
 func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (affected int64, err error) {
-	err = c.interruptibly(ctx, func(ctx context.Context) error {
+	err = c.interruptibly(ctx, func() error {
 		var result driver.Result
 		var err error
-		if len(params) == 0 {
-			result, err = c.link.ExecContext(ctx, sql, nil)
+		if goesAsText(sql, params) {
+			result, err = c.link.ExecContext(unwatched, sql, nil)
 		} else {
-			err = c.prepared(ctx, sql, params, func(statement driver.Stmt, args []driver.NamedValue) (err error) {
-				result, err = statement.(driver.StmtExecContext).ExecContext(ctx, args)
+			err = c.prepared(sql, params, func(statement driver.Stmt, args []driver.NamedValue) (err error) {
+				result, err = statement.(driver.StmtExecContext).ExecContext(unwatched, args)
 				return err
 			})
 		}
@@ -156,9 +161,15 @@ func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (aff
 	return affected, err
 }
 
-func (c *conn) prepared(ctx context.Context, sql string, params []engine.Value, use func(driver.Stmt, []driver.NamedValue) error) error {
+// goesAsText is false of a statement that must be prepared. A writer's connection takes several statements in one text,
+// but never in a prepared one. So no semicolon of the agent's can part two statements, however the server reads the quotes around it.
+func goesAsText(sql string, params []engine.Value) bool {
+	return len(params) == 0 && !strings.Contains(sql, ";")
+}
+
+func (c *conn) prepared(sql string, params []engine.Value, use func(driver.Stmt, []driver.NamedValue) error) error {
 	sql, args := bind(sql, params)
-	statement, err := c.link.PrepareContext(ctx, sql)
+	statement, err := c.link.PrepareContext(unwatched, sql)
 	if err != nil {
 		return err
 	}
@@ -204,12 +215,12 @@ func (c *conn) query(whole context.Context, q query, sink engine.Sink) error {
 		_ = rows.Close() // what goes wrong after the rows that were wanted is no concern of theirs
 		return err
 	}
-	err := c.interruptibly(ctx, func(ctx context.Context) error {
+	err := c.interruptibly(ctx, func() error {
 		if !q.binary {
-			return feed(c.link.QueryContext(ctx, q.sql, nil))
+			return feed(c.link.QueryContext(unwatched, q.sql, nil))
 		}
-		return c.prepared(ctx, q.sql, q.params, func(statement driver.Stmt, args []driver.NamedValue) error {
-			return feed(statement.(driver.StmtQueryContext).QueryContext(ctx, args))
+		return c.prepared(q.sql, q.params, func(statement driver.Stmt, args []driver.NamedValue) error {
+			return feed(statement.(driver.StmtQueryContext).QueryContext(unwatched, args))
 		})
 	})
 	switch {
@@ -284,7 +295,11 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		}
 	}
 	watched := &longNulls{Sink: sink}
-	if err := c.query(ctx, q, watched); err != nil || !watched.seen || !strings.Contains(read.SQL, "(") {
+	err := c.query(ctx, q, watched)
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Code == engine.SQLError {
+		failure.Final = true // the tables have just been found unchanged, and a new catalog can take seconds
+	}
+	if err != nil || !watched.seen || !strings.Contains(read.SQL, "(") {
 		return err
 	}
 	return c.checkOverflow(ctx)

@@ -40,8 +40,9 @@ const habits = "Backticks quote a name, and double quotes make a string. || mean
 
 type database struct {
 	engine.Options
-	connector driver.Connector
-	name      string
+	// Only writers take several statements in one text.
+	readers, writers driver.Connector
+	name             string
 }
 
 func open(targets []string, options engine.Options) (engine.Engine, error) {
@@ -58,8 +59,13 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 	if err := config.Apply(client.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}
-	connector, err := client.NewConnector(config)
-	return &database{options, connector, config.DBName}, err
+	d := &database{Options: options, name: config.DBName}
+	if d.readers, err = client.NewConnector(config); err != nil {
+		return nil, err
+	}
+	config.MultiStatements = true
+	d.writers, err = client.NewConnector(config)
+	return d, err
 }
 
 func (d *database) Info() engine.Info {
@@ -71,10 +77,10 @@ func (d *database) Inspect(_ context.Context, sql string) ([]engine.Statement, e
 }
 
 func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
-	return d.connect(ctx, "READ ONLY")
+	return d.connect(ctx, d.readers, "READ ONLY")
 }
 
 func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
-	c, err := d.connect(ctx, "READ WRITE")
+	c, err := d.connect(ctx, d.writers, "READ WRITE")
 	return writer{c}, err
 }

@@ -209,12 +209,12 @@ func TestAPageDoesNotDrainItsResult(t *testing.T) {
 	for _, target := range []string{db.Target, newAccount(t, db, "x", "WITH MAX_USER_CONNECTIONS 1", "*")} {
 		e, err := Driver.Open([]string{target}, engine.Options{})
 		Check(t, err)
-		c, err := e.(*database).connect(t.Context(), "READ ONLY")
+		c, err := e.Connect(t.Context())
 		Check(t, err)
 		started := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
 		defer cancel()
-		Check(t, c.query(ctx, query{sql: "SELECT repeat('x', 100000) FROM numbers c, numbers d"}, firstRowOnly{}))
+		Check(t, c.(*conn).query(ctx, query{sql: "SELECT repeat('x', 100000) FROM numbers c, numbers d"}, firstRowOnly{}))
 		if took := time.Since(started); took > 10*time.Second || target == db.Target && !c.Usable() {
 			t.Errorf("the page took %s, and the connection is usable: %t", took, c.Usable())
 		}
@@ -327,7 +327,7 @@ func TestNoLocalFileIsSent(t *testing.T) {
 	setGlobal(t, db, "local_infile", "1")
 	e, err := Driver.Open([]string{db.Target}, engine.Options{})
 	Check(t, err)
-	c, err := e.(*database).connect(t.Context(), "READ WRITE")
+	c, err := e.(*database).connect(t.Context(), e.(*database).writers, "READ WRITE")
 	Check(t, err)
 	defer c.Close()
 	_, err = c.exec(t.Context(), "LOAD DATA LOCAL INFILE "+literal(file)+" INTO TABLE t", nil)

@@ -2,8 +2,11 @@ package mysql
 
 import (
 	"context"
+	"reflect"
 	"strconv"
+	"strings"
 
+	client "github.com/go-sql-driver/mysql"
 	"github.com/sqlc-dev/marino/ast"
 
 	"sqlward/internal/engine"
@@ -28,12 +31,10 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, _ engine.Sink) (ta
 		return tally, err
 	}
 	run := func() error {
-		for _, statement := range batch.Statements {
-			affected, overwritten, err := w.run(ctx, statement)
-			if err != nil {
+		for len(tally.Affected) < len(batch.Statements) {
+			if err := w.runNext(ctx, batch.Statements[len(tally.Affected):], &tally); err != nil {
 				return err
 			}
-			tally.Affected, tally.Overwritten = append(tally.Affected, affected), tally.Overwritten+overwritten
 		}
 		return nil
 	}
@@ -47,17 +48,62 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, _ engine.Sink) (ta
 	return tally, err
 }
 
-// run undoes the server's way of counting twice a row that an upsert or a REPLACE overwrites.
-func (w writer) run(ctx context.Context, statement engine.Write) (affected, overwritten int64, err error) {
+// runNext runs as many of the first statements as can share a round trip, and tallies those that succeed.
+func (w writer) runNext(ctx context.Context, statements []engine.Write, tally *engine.Tally) error {
+	if statements[0].Facts.MayReplace {
+		affected, overwritten, err := w.replace(ctx, statements[0])
+		if err == nil {
+			tally.Affected, tally.Overwritten = append(tally.Affected, affected), tally.Overwritten+overwritten
+		}
+		return err
+	}
+	counts, err := w.execLeading(ctx, statements)
+	for i, affected := range counts {
+		if tally.Affected = append(tally.Affected, affected); statements[i].Facts.Does(engine.Update, engine.Delete) {
+			tally.Overwritten += affected
+		}
+	}
+	return err
+}
+
+// execLeading returns a count for each statement that it ran, which is at least one unless that fails.
+func (w writer) execLeading(ctx context.Context, statements []engine.Write) (counts []int64, err error) {
+	var texts []string
+	for _, statement := range statements {
+		if statement.Facts.MayReplace || !goesAsText(statement.SQL, statement.Params) {
+			break
+		}
+		texts = append(texts, statement.SQL)
+	}
+	if len(texts) < 2 {
+		affected, err := w.exec(ctx, statements[0].SQL, statements[0].Params)
+		if err != nil {
+			return nil, err
+		}
+		return []int64{affected}, nil
+	}
+	err = w.interruptibly(ctx, func() error {
+		result, err := w.link.ExecContext(unwatched, strings.Join(texts, ";"), nil)
+		if err != nil {
+			counts = make([]int64, min(max(resultsBegun(w.link), 1), len(texts))-1)
+		} else if counts = result.(client.Result).AllRowsAffected(); len(counts) != len(texts) {
+			counts, err = nil, engine.Errorf(engine.StatementRefused, "the server parted the statements differently")
+		}
+		return err
+	})
+	return counts, err
+}
+
+// resultsBegun counts the statements of the latest text up to one that failed, which the driver knows but does not export. A test pins the names.
+func resultsBegun(l link) int {
+	return reflect.ValueOf(l).Elem().FieldByName("result").FieldByName("affectedRows").Len()
+}
+
+// replace undoes the server's way of counting twice a row that an upsert or a REPLACE overwrites.
+func (w writer) replace(ctx context.Context, statement engine.Write) (affected, overwritten int64, err error) {
 	exec := func() (err error) {
 		affected, err = w.exec(ctx, statement.SQL, statement.Params)
 		return err
-	}
-	if !statement.Facts.MayReplace {
-		if err = exec(); statement.Facts.Does(engine.Update, engine.Delete) {
-			overwritten = affected
-		}
-		return affected, overwritten, err
 	}
 	tree, _ := parse(statement.SQL)
 	if insert, ok := tree.(*ast.InsertStmt); ok && insert.Select == nil && !insert.IgnoreErr {

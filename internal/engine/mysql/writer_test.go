@@ -1,0 +1,55 @@
+package mysql
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sqlward/internal/engine"
+	. "sqlward/internal/engine/enginetest"
+)
+
+func TestABatchTakesNoMoreRoundTripsThanOneStatement(t *testing.T) {
+	proxy, target := ThroughProxy(t, suite.Create(t, "CREATE TABLE t (n int)").Target)
+	agent := suite.Serve(t, target, "--allow-all", "--write", "--min-connections", "0")
+	turns := func(statements int) int64 {
+		before := proxy.Turns.Load()
+		reply := agent.Call("write_query", Args{"query": strings.Repeat("INSERT INTO t VALUES (1);", statements)})
+		WantText(t, reply.Text, fmt.Sprintf(`"affected_rows":%d,`, statements))
+		return proxy.Turns.Load() - before
+	}
+	agent.WantRows("SELECT count(*) FROM t", "[[0]]")
+	turns(1)
+	if one, many := turns(1), turns(50); many != one {
+		t.Errorf("one statement took %d round trips, and fifty %d", one, many)
+	}
+}
+
+func TestEachStatementOfABatchIsCountedAndBlamed(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (n int PRIMARY KEY, note text); INSERT INTO t VALUES (0, '')")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	script := []string{
+		"INSERT INTO t VALUES (1, ''), (2, '')", "UPDATE t SET note = 'x' WHERE n >= 0", "DELETE FROM t WHERE n = 9",
+		"INSERT INTO t VALUES (3, 'a;b')", "REPLACE INTO t VALUES (3, 'c;d')", "DELETE FROM t WHERE n = 1", "UPDATE t SET note = 'y' WHERE n IN (0, 2)",
+	}
+	for i := range script {
+		broken := strings.Join(script[:i], ";") + ";INSERT INTO t VALUES (0, '');" + strings.Join(script[i:], ";")
+		WantText(t, agent.Call("write_query", Args{"query": broken}).Text, string(engine.ConstraintViolation), fmt.Sprintf(`"statement":%d`, i+1))
+	}
+	WantText(t, agent.Call("write_query", Args{"query": strings.Join(script, ";")}).Text, `"statements":[2,3,0,1,1,1,2]`)
+	agent.WantRows("SELECT * FROM t ORDER BY n", `[[0,"y"],[2,"y"],[3,"c;d"]]`)
+}
+
+func TestAWriterRunsNoStatementThatTheParserMissed(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (n int)")
+	e, err := Driver.Open([]string{db.Target}, engine.Options{})
+	Check(t, err)
+	w, err := e.(engine.Writable).ConnectWriter(t.Context())
+	Check(t, err)
+	defer w.Close()
+	catalog, err := w.Catalog(t.Context(), nil)
+	Check(t, err)
+	stacked := engine.Write{SQL: "INSERT INTO t VALUES (1); DROP TABLE t", Facts: &engine.Statement{}}
+	_, err = w.Exec(t.Context(), engine.Batch{Statements: []engine.Write{stacked, stacked}, Basis: engine.Basis{Catalog: catalog}}, nil)
+	WantText(t, fmt.Sprint(err, firstValue(t, db, "SELECT count(*) = 0 FROM t")), "syntax", "1")
+}
