@@ -3,7 +3,6 @@ package main
 import (
 	"database/sql"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"time"
@@ -55,19 +54,13 @@ func onTwin(name string, w calls, start func(*client) (link, error)) sampler {
 // acrossDelay puts a proxy between a contender and its database, which holds back all that is sent.
 func acrossDelay(delay time.Duration, w calls) sampler {
 	return onTwin(delay.String(), w, func(c *client) (link, error) {
-		server, err := url.Parse(c.target)
-		if err != nil {
-			return nil, err
-		}
-		port, _ := strconv.Atoi(server.Port())
-		proxy, err := lab.NewProxy(port)
+		proxy, target, err := lab.Intercept(c.target)
 		if err != nil {
 			return nil, err
 		}
 		proxy.Delay.Store(int64(delay))
 		far := c.setting
-		server.Host = fmt.Sprint("127.0.0.1:", proxy.Port)
-		far.target = server.String()
+		far.target = target
 		twin, err := c.start(far)
 		if err == nil {
 			_, err = twin.repeat(w, 0)

@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -43,14 +41,8 @@ type writeTarget struct {
 }
 
 func proxied(t *testing.T, target string) writeTarget {
-	address, err := url.Parse(target)
-	Check(t, err)
-	port, _ := strconv.Atoi(address.Port())
-	proxy, err := lab.NewProxy(port)
-	Check(t, err)
-	t.Cleanup(proxy.Close)
-	address.Host = fmt.Sprint("127.0.0.1:", proxy.Port)
-	return writeTarget{address.String(), proxy}
+	proxy, url := ThroughProxy(t, target)
+	return writeTarget{url, proxy}
 }
 
 func onEveryLedger(t *testing.T, test func(*testing.T, writeTarget)) {

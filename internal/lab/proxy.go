@@ -3,6 +3,8 @@ package lab
 import (
 	"io"
 	"net"
+	"net/url"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,7 +12,6 @@ import (
 
 // A Proxy stands between a client and a loopback server, to count round trips and to make faults.
 type Proxy struct {
-	Port int
 	// Turns counts the times that a client spoke after the server had.
 	Turns atomic.Int64
 	// Delay holds back whatever a client sends.
@@ -23,13 +24,12 @@ type Proxy struct {
 	open     map[net.Conn]bool
 }
 
-// NewProxy forwards a new loopback port to the given one.
-func NewProxy(port int) (*Proxy, error) {
+func newProxy(port int) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Port: listener.Addr().(*net.TCPAddr).Port, listener: listener, open: map[net.Conn]bool{}}
+	p := &Proxy{listener: listener, open: map[net.Conn]bool{}}
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -40,6 +40,21 @@ func NewProxy(port int) (*Proxy, error) {
 		}
 	}()
 	return p, nil
+}
+
+// Intercept returns a proxy to the server of a URL, and the URL that leads through it.
+func Intercept(target string) (*Proxy, string, error) {
+	server, err := url.Parse(target)
+	if err != nil {
+		return nil, "", err
+	}
+	port, _ := strconv.Atoi(server.Port())
+	p, err := newProxy(port)
+	if err != nil {
+		return nil, "", err
+	}
+	server.Host = p.listener.Addr().String()
+	return p, server.String(), nil
 }
 
 func (p *Proxy) forward(client net.Conn, port int) {

@@ -69,3 +69,12 @@ func (s Suite) Fixture(t testing.TB) *lab.Database {
 	Check(t, err)
 	return s.Create(t, string(common)+string(particular))
 }
+
+// ThroughProxy returns a proxy to the server of a URL, and the URL that leads through it.
+func ThroughProxy(t testing.TB, url string) (*lab.Proxy, string) {
+	t.Helper()
+	proxy, target, err := lab.Intercept(url)
+	Check(t, err)
+	t.Cleanup(proxy.Close)
+	return proxy, target
+}

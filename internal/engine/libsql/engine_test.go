@@ -1,8 +1,6 @@
 package libsql
 
 import (
-	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -33,10 +31,8 @@ func serve(t *testing.T, script string) *lab.HranaServer {
 
 func TestWarmReadIsOneRequestOnAKeptConnection(t *testing.T) {
 	server := serve(t, "CREATE TABLE t (n); INSERT INTO t VALUES (1)")
-	proxy, err := lab.NewProxy(server.Listener.Addr().(*net.TCPAddr).Port)
-	Check(t, err)
-	defer proxy.Close()
-	agent := suite.Serve(t, fmt.Sprint("http://127.0.0.1:", proxy.Port), "--auth-token", lab.ReadOnlyToken, "--max-connections", "1")
+	proxy, target := ThroughProxy(t, server.URL)
+	agent := suite.Serve(t, target, "--auth-token", lab.ReadOnlyToken, "--max-connections", "1")
 	agent.WantRows("SELECT n FROM t", "[[1]]")
 	requests, turns := server.Requests.Load(), proxy.Turns.Load()
 	agent.WantRows("SELECT n + 1 FROM t", "[[2]]")

@@ -93,7 +93,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	err := c.transact(ctx, beginSnapshot,
 		// Compiling these queries would take longer than running them.
 		step{sql: "SET LOCAL jit = off"},
-		each(versionSQL, func(r record) { l.catalog.Version = r.text(0) }),
+		c.sightVersion(&l.catalog.Version),
 		each(searchPathSQL, l.addSearchPath),
 		each(tablesSQL, l.addTable),
 		each(typesSQL, l.addType),

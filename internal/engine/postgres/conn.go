@@ -24,6 +24,7 @@ type conn struct {
 	prepared     map[string]*pgconn.StatementDescription
 	preparations int
 	decoder      decoder
+	sighted      sighting
 }
 
 func (c *conn) Usable() bool { return !c.pg.IsClosed() && c.pg.TxStatus() == idle }

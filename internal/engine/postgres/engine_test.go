@@ -28,17 +28,10 @@ func value(t *testing.T, db *lab.Database, sql string) string {
 
 const ourBackends = " FROM pg_stat_activity WHERE application_name = 'sqlward' AND datname = current_database()"
 
-func throughProxy(t *testing.T, db *lab.Database) (*lab.Proxy, string) {
-	proxy, err := lab.NewProxy(server().Port)
-	Check(t, err)
-	t.Cleanup(proxy.Close)
-	return proxy, strings.Replace(db.Target, strconv.Itoa(server().Port), strconv.Itoa(proxy.Port), 1)
-}
-
 func TestContract(t *testing.T) { suite.Run(t) }
 
 func TestWarmReadIsOneRoundTrip(t *testing.T) {
-	proxy, target := throughProxy(t, suite.Fixture(t))
+	proxy, target := ThroughProxy(t, suite.Fixture(t).Target)
 	agent := suite.Serve(t, target, "--allow-all", "--deny", "diagnoses", "--deny-column", "*.phone", "--max-connections", "1")
 	agent.WantRows("SELECT 1", "[[1]]")
 	before := proxy.Turns.Load()
@@ -135,7 +128,7 @@ func TestSlowCallsBringTheirPlan(t *testing.T) {
 
 func TestLostConnectionsAreReplaced(t *testing.T) {
 	db := suite.Fixture(t)
-	proxy, target := throughProxy(t, db)
+	proxy, target := ThroughProxy(t, db.Target)
 	agent := suite.Serve(t, target, "--allow-all")
 	agent.WantRows("SELECT 1", "[[1]]")
 
@@ -224,5 +217,24 @@ func TestBadConnectionStringShowsNoPassword(t *testing.T) {
 		if _, err := open([]string{target}, engine.Options{}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", target, err)
 		}
+	}
+}
+
+func TestAListingSeesAChangeThatCommitsOutOfTurn(t *testing.T) {
+	db := suite.Create(t, "")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--max-connections", "1")
+	var open [3]*pgconn.PgConn
+	for i := range open {
+		var err error
+		open[i], err = pgconn.Connect(t.Context(), db.Target)
+		Check(t, err)
+		defer open[i].Close(t.Context())
+		Check(t, open[i].Exec(t.Context(), "BEGIN; CREATE TABLE made_"+strconv.Itoa(i)+" ()").Close())
+	}
+	// The middle one is neither the oldest that is open nor the latest to have begun.
+	for _, i := range []int{2, 1, 0} {
+		agent.Call("list_tables", Args{})
+		Check(t, open[i].Exec(t.Context(), "COMMIT").Close())
+		WantText(t, agent.Call("list_tables", Args{}).Text, "made_"+strconv.Itoa(i))
 	}
 }

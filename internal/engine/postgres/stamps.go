@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
+	"strconv"
 	"strings"
 
 	"sqlward/internal/engine"
@@ -33,6 +35,14 @@ const (
 			UNION ALL SELECT xmin FROM pg_catalog.pg_namespace
 			UNION ALL SELECT xmin FROM pg_catalog.pg_auth_members
 		) r`
+
+	// sightingSQL gives the moment, and the version unless the moment is $1. Equal snapshots see the same rows. There is no
+	// moment within a write ($2), which sees its own changes too, nor on a standby, whose snapshots list no open transaction.
+	sightingSQL = `
+		SELECT moment, CASE WHEN moment = $1 THEN NULL ELSE (` + versionSQL + `) END FROM (
+			SELECT CASE WHEN NOT ($2 OR pg_catalog.pg_is_in_recovery()) THEN pg_catalog.concat(
+				pg_catalog.txid_current_snapshot(), pg_catalog.current_schemas(true), pg_catalog.pg_postmaster_start_time()) END
+		) m(moment)`
 
 	// firstUserOID is FirstNormalObjectId: everything below it came with the server.
 	firstUserOID = "16384"
@@ -86,8 +96,24 @@ type tableFacts struct {
 
 func factsOf(catalog *engine.Catalog) *facts { return catalog.Private.(*facts) }
 
+// A sighting is the version that a connection found at a moment.
+type sighting struct {
+	moment  []byte
+	version string
+}
+
+// sightVersion returns the step that sets version. It sums the catalogs only if a transaction has ended since the last time.
+func (c *conn) sightVersion(version *string) step {
+	return each(sightingSQL, func(r record) {
+		if r[1] != nil {
+			c.sighted = sighting{bytes.Clone(r[0]), r.text(1)}
+		}
+		*version = c.sighted.version
+	}, c.sighted.moment, strconv.AppendBool(nil, c.writing))
+}
+
 func (c *conn) version(ctx context.Context) (version string, err error) {
-	read := each(versionSQL, func(r record) { version = r.text(0) })
+	read := c.sightVersion(&version)
 	read.routine = true
 	err = c.transact(ctx, begin, read)
 	return version, err
