@@ -25,19 +25,21 @@ type engine struct {
 	finish string
 	// longText is the type that holds a megabyte of text.
 	longText string
+	// lockedByWriter is true if a contender that may write keeps the others out.
+	lockedByWriter bool
 }
 
 // mySQLAccount has a password, without which Toolbox does not start.
 const mySQLAccount = "bench:bench"
 
 var engines = []engine{
-	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT"},
-	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT"},
+	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT", false},
+	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT", false},
 	{"MySQL", func() (lab.Lab, error) { return lab.MySQL() }, []contender{sqlward, dbhub, toolbox},
-		"ANALYZE TABLE items; CREATE USER bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT"},
+		"ANALYZE TABLE items; CREATE USER bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT", false},
 	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
-	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE", "TEXT"},
-	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE", "TEXT"},
+	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE", "TEXT", false},
+	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE", "TEXT", true},
 }
 
 // A contender is a server, and the way to hand it SQL.
@@ -58,7 +60,7 @@ type contender struct {
 type setting struct {
 	options
 	folder, target string
-	// writes is true if writes are timed.
+	// writes is true if sqlward may write.
 	writes bool
 	// port is 0 for stdio.
 	port int
@@ -80,6 +82,15 @@ func (s setting) guards() []string {
 var sqlward = contender{name: "sqlward", tool: "query", argument: "query", writeTool: "write_query", batches: true, schema: listTables, command: func(s setting) *exec.Cmd {
 	return exec.Command(s.binary, slices.Concat(s.transport("", "--token "+benchToken+" --http"), s.guards(), []string{fmt.Sprint("--write=", s.writes), s.target})...)
 }}
+
+// besideItself returns sqlward, and a variant of it.
+func besideItself(name, binary string, flags ...string) []contender {
+	variant := sqlward
+	variant.name, variant.command = name, func(s setting) *exec.Cmd {
+		return exec.Command(binary, append(sqlward.command(s).Args[1:], flags...)...)
+	}
+	return []contender{sqlward, variant}
+}
 
 var dbhub = contender{name: "DBHub", tool: "execute_sql", argument: "sql", writeTool: "execute_sql", batches: true, schema: searchObjects, command: func(s setting) *exec.Cmd {
 	dsn := s.target

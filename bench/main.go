@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -35,7 +34,8 @@ func main() {
 	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
 	flag.BoolVar(&o.shapes, "shapes", false, "time other shapes of work, each at two sizes, instead of the main table")
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
-	exposure := flag.Bool("deny-list", false, "time sqlward with a deny-list beside itself without one, instead of the peers")
+	denyList := flag.Bool("deny-list", false, "time sqlward beside itself with a deny-list, instead of the peers")
+	against := flag.String("against", "", "time sqlward beside this other build of it, instead of the peers")
 	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
 	chart := flag.String("chart", "", "also draw the ratios in this SVG file")
 	flag.Parse()
@@ -50,9 +50,13 @@ func main() {
 		return
 	}
 	for _, e := range engines {
-		if *exposure {
-			exitOn(e.measureDenyList(o), e.name)
-			continue
+		switch {
+		case *denyList:
+			// It hides a table, and a column of the very table that is read.
+			e.contenders = besideItself("with a deny-list", o.binary, "--deny", "digits", "--deny-column", "*.remark")
+		case *against != "":
+			other, _ := filepath.Abs(*against)
+			e.contenders = besideItself(*against, other)
 		}
 		exitOn(e.measure(o), e.name)
 	}
@@ -99,10 +103,10 @@ func (e engine) measure(o options) error {
 
 	var clients []*client
 	names := []string{e.name + ", ms"}
-	where := setting{options: o, folder: folder, target: db.Target, writes: o.shapes || e.contenders[1].writeTool == e.contenders[1].tool}
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
+	where := setting{options: o, folder: folder, target: db.Target, writes: !e.lockedByWriter || len(e.contenders) == 1}
 	for _, c := range e.contenders {
 		started, err := c.start(where)
 		if err != nil {
@@ -133,18 +137,6 @@ func (e engine) measure(o options) error {
 		fmt.Println("|")
 	}
 	return nil
-}
-
-// measureDenyList hides a table, and a column of the very table that is read.
-func (e engine) measureDenyList(o options) error {
-	denying := sqlward
-	denying.name, denying.command = "with a deny-list", func(s setting) *exec.Cmd {
-		command := sqlward.command(s)
-		command.Args = append(command.Args, "--deny", "digits", "--deny-column", "*.remark")
-		return command
-	}
-	e.contenders = []contender{sqlward, denying}
-	return e.measure(o)
 }
 
 // compare returns each client's median. The first round only warms up, and each round starts with another client.

@@ -75,7 +75,7 @@ func isServer(c contender) bool { return c.command != nil }
 
 func isFull(c contender) bool { return c.schema != nil }
 
-func isSqlward(c contender) bool { return c.name == "sqlward" }
+func isSqlward(c contender) bool { return c.tool == "query" }
 
 func canWrite(c contender) bool { return c.writeTool != "" }
 

@@ -44,11 +44,11 @@ func (s *service) serve(ctx context.Context, hangUps <-chan os.Signal) error {
 		s.reloadOn(ctx, hangUps)
 		stop()
 	})
+	s.Overlap = useCoresOnDemand()
 	if s.HTTP.Address == "" {
 		if stdinIsTerminal() {
 			fmt.Fprintln(os.Stderr, `sqlward: waiting for an MCP client to speak on stdin. To set one up, see "sqlward connect"; to type SQL, "sqlward query". Ctrl-C stops.`)
 		}
-		s.Overlap = useCoresOnDemand()
 		in, out := standardStreams()
 		return s.ServeStream(ctx, in, out)
 	}

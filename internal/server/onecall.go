@@ -39,7 +39,7 @@ func (h *HTTPServer) serveCall(w http.ResponseWriter, r *http.Request, body []by
 	select {
 	case response := <-conn.response:
 		w.Header().Set("Content-Type", jsonType)
-		_, _ = w.Write(encodeResponse(id, response))
+		_, _ = w.Write(appendResponse(nil, id, response))
 	case <-r.Context().Done():
 	}
 	return true

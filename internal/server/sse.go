@@ -65,9 +65,14 @@ func (h *HTTPServer) openStream(w http.ResponseWriter, r *http.Request) {
 	_ = h.ServeStream(r.Context(), in, s)
 }
 
-// Write takes one whole line.
-func (s *stream) Write(line []byte) (int, error) {
-	return len(line), s.send("event: message\ndata: %s\n", line)
+// Write takes whole lines.
+func (s *stream) Write(lines []byte) (int, error) {
+	for line := range bytes.Lines(lines) {
+		if err := s.send("event: message\ndata: %s\n", line); err != nil {
+			return 0, err
+		}
+	}
+	return len(lines), nil
 }
 
 func (s *stream) send(format string, args ...any) error {

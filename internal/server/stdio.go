@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -17,13 +18,17 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// drainTime is how long calls in flight have to be answered once the input has ended.
-const drainTime = 2 * time.Second
+const (
+	// drainTime is how long calls in flight have to be answered once the input has ended.
+	drainTime = 2 * time.Second
+	// bufferBytes is what a connection keeps for its input, and the most that it keeps for its output.
+	bufferBytes = 64 << 10
+)
 
 // ServeStream answers one client's lines until its input ends, its output breaks, or ctx ends.
 func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) error {
 	conn := &lineConn{
-		in:       bufio.NewReaderSize(in, 64<<10),
+		in:       bufio.NewReaderSize(in, bufferBytes),
 		out:      out,
 		inFlight: map[jsonrpc.ID]pending{},
 		closed:   make(chan struct{}),
@@ -53,6 +58,8 @@ type lineConn struct {
 
 	writing sync.Mutex
 	out     io.Writer
+	// unsent holds whole lines.
+	unsent []byte
 
 	closed    chan struct{}
 	closeOnce sync.Once
@@ -162,14 +169,19 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	c.mu.Lock()
 	call := c.inFlight[response.ID]
 	delete(c.inFlight, response.ID)
+	others := len(c.inFlight)
 	c.mu.Unlock()
 	defer c.unanswered.Done()
 
-	if reply := encodeResponse(call.id, response); call.batch == nil {
-		c.send(reply)
-	} else {
-		c.settle(call.batch, reply)
+	if call.batch != nil {
+		c.settle(call.batch, appendResponse(nil, call.id, response))
+		return nil
 	}
+	c.hold(func(out []byte) []byte { return appendResponse(out, call.id, response) })
+	if others > 0 {
+		runtime.Gosched() // the replies that are nearly ready can share one write, and wake the client once
+	}
+	c.flush()
 	return nil
 }
 
@@ -187,14 +199,32 @@ func (c *lineConn) settle(b *batch, reply []byte) {
 	}
 }
 
-// send writes a message, if any, as one line. A client that has gone ends the session.
+// send writes a message, if any, as one line.
 func (c *lineConn) send(message []byte) {
-	if message == nil {
-		return
-	}
+	c.hold(func(out []byte) []byte { return append(out, message...) })
+	c.flush()
+}
+
+// hold makes a line, for the next flush, of whatever appendMessage adds.
+func (c *lineConn) hold(appendMessage func([]byte) []byte) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if _, err := c.out.Write(append(message, '\n')); err != nil {
+	if longer := appendMessage(c.unsent); len(longer) > len(c.unsent) {
+		c.unsent = append(longer, '\n')
+	}
+}
+
+// flush ends the session of a client that has gone.
+func (c *lineConn) flush() {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if len(c.unsent) == 0 {
+		return
+	}
+	if _, err := c.out.Write(c.unsent); err != nil {
 		_ = c.Close()
+	}
+	if c.unsent = c.unsent[:0]; cap(c.unsent) > bufferBytes {
+		c.unsent = nil
 	}
 }

@@ -6,6 +6,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -120,31 +121,31 @@ func decodeID(raw json.RawMessage) (id jsonrpc.ID, valid bool) {
 	return id, err == nil && id.IsValid()
 }
 
-// encodeResponse returns nil for a cancelled call, which the protocol leaves unanswered.
-func encodeResponse(id json.RawMessage, response *jsonrpc.Response) []byte {
+// appendResponse adds nothing for a cancelled call, which the protocol leaves unanswered.
+func appendResponse(out []byte, id json.RawMessage, response *jsonrpc.Response) []byte {
 	if errors.Is(response.Error, context.Canceled) {
-		return nil
+		return out
 	}
 	if response.Error == nil {
-		return envelope(id, "result", response.Result)
+		return appendEnvelope(out, id, "result", response.Result)
 	}
 	wire := jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: response.Error.Error()}
 	if coded, ok := errors.AsType[*jsonrpc.Error](response.Error); ok {
 		wire.Code, wire.Data = coded.Code, coded.Data
 	}
-	return envelope(id, "error", result.Marshal(wire))
+	return appendEnvelope(out, id, "error", result.Marshal(wire))
 }
 
 func failure(id json.RawMessage, code int64, message string) []byte {
-	return envelope(id, "error", result.Marshal(jsonrpc.Error{Code: code, Message: message}))
+	return appendEnvelope(nil, id, "error", result.Marshal(jsonrpc.Error{Code: code, Message: message}))
 }
 
-// envelope leaves room for the line's end.
-func envelope(id json.RawMessage, member string, body []byte) []byte {
+// appendEnvelope leaves room for the line's end.
+func appendEnvelope(out []byte, id json.RawMessage, member string, body []byte) []byte {
 	if id == nil {
 		id = json.RawMessage("null")
 	}
-	out := make([]byte, 0, len(id)+len(body)+48)
+	out = slices.Grow(out, len(id)+len(body)+48)
 	out = append(append(out, `{"jsonrpc":"2.0","id":`...), id...)
 	out = append(append(append(out, `,"`...), member...), `":`...)
 	return append(append(out, body...), '}')

@@ -15,6 +15,7 @@ import (
 	client "github.com/go-sql-driver/mysql"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/nearby"
 )
 
 // optionNames maps the spellings of the servers' own clients, of JDBC and of Go's driver to one, without their - and _.
@@ -129,10 +130,12 @@ func (s *meteredSocket) Read(buffer []byte) (int, error) {
 // socketKey holds in a context the meteredSocket for dialMetered to connect.
 type socketKey struct{}
 
-func dialMetered(ctx context.Context, network, address string) (_ net.Conn, err error) {
-	socket := ctx.Value(socketKey{}).(*meteredSocket)
-	if socket.Conn, err = new(net.Dialer).DialContext(ctx, network, address); err != nil {
+func dialMetered(ctx context.Context, network, address string) (net.Conn, error) {
+	dialled, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
 		return nil, err
 	}
+	socket := ctx.Value(socketKey{}).(*meteredSocket)
+	socket.Conn = nearby.Wrap(dialled)
 	return socket, nil
 }

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/nearby"
 	"sqlward/internal/engine/sqltext"
 )
 
@@ -43,6 +45,11 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "sqlward")
 	config.MaxProtocolMessageBodyLen = engine.MaxValueBytes
 	config.BuildContextWatcherHandler = newCanceller
+	dial := config.DialFunc
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		dialled, err := dial(ctx, network, address)
+		return nearby.Wrap(dialled), err
+	}
 	return &database{config, options}, nil
 }
 
