@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
@@ -15,6 +16,7 @@ import (
 func (g *Grant) narrow(statement *engine.Statement) error {
 	e := g.exposure
 	replaced := map[string]*engine.Table{}
+	mentioned := sync.OnceValue(func() *mentions { return e.mentionsIn(statement) })
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
 		switch {
@@ -23,7 +25,7 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 		case e.redacted(table):
 		case e.Whole(table):
 			continue
-		case !e.couldReachHidden(statement, ref, table):
+		case !e.couldReachHidden(mentioned(), ref, table):
 			for _, star := range ref.Stars {
 				g.Edits = append(g.Edits, sqltext.Edit{Span: star, Text: " " + e.columnList(table, e.syntax.Quote(ref.Alias)+".")})
 			}
@@ -50,15 +52,21 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 
 // mendQualifiers turns schema.table.column into table.column, since a subquery belongs to no schema.
 func (g *Grant) mendQualifiers(statement *engine.Statement, replaced map[string]*engine.Table) error {
-	catalog := g.exposure.Catalog
+	if len(replaced) == 0 {
+		return nil
+	}
+	catalog, shared := g.exposure.Catalog, engine.Set{}
+	for _, ref := range statement.Tables {
+		if alias := catalog.Fold(ref.Alias); catalog.Table(ref.Name) != replaced[alias] {
+			shared[alias] = true
+		}
+	}
 	for _, column := range statement.Columns {
-		table := replaced[catalog.Fold(column.Table)]
-		if column.Schema.End == 0 || table == nil {
+		alias := catalog.Fold(column.Table)
+		if column.Schema.End == 0 || replaced[alias] == nil {
 			continue
 		}
-		if slices.ContainsFunc(statement.Tables, func(other engine.TableRef) bool {
-			return catalog.Fold(other.Alias) == catalog.Fold(column.Table) && catalog.Table(other.Name) != table
-		}) {
+		if shared[alias] {
 			return engine.Errorf(engine.StatementRefused, "two tables go by the name %s", column.Table).WithHint("Give each an alias of its own.")
 		}
 		g.Edits = append(g.Edits, sqltext.Edit{Span: column.Schema})
@@ -78,20 +86,42 @@ func locate(ref engine.TableRef) (engine.Site, bool) {
 	return ref.Site()
 }
 
-// couldReachHidden errs towards true: it ignores scope, and takes any unknown name under the table's alias for a whole-row call.
-func (e *Exposure) couldReachHidden(statement *engine.Statement, ref engine.TableRef, table *engine.Table) bool {
-	fold := e.Catalog.Fold
-	return ref.Whole || slices.ContainsFunc(statement.Columns, func(column engine.ColumnRef) bool {
-		wholeRow := fold(column.Name) == fold(ref.Alias)
-		switch fold(column.Table) {
-		case fold(ref.Alias):
-			return e.columnHidden(table, column.Name) || !e.hasColumn(table, column.Name)
-		case "":
-			return e.columnHidden(table, column.Name) || wholeRow && !e.hasColumn(table, column.Name)
-		default:
-			return wholeRow
+// mentions holds a statement's column names, folded.
+type mentions struct {
+	// byQualifier has the bare ones under "".
+	byQualifier map[string]engine.Set
+	// underAnother has those whose qualifier is another name, which could be a schema's.
+	underAnother engine.Set
+}
+
+func (e *Exposure) mentionsIn(statement *engine.Statement) *mentions {
+	m := &mentions{map[string]engine.Set{}, engine.Set{}}
+	for _, column := range statement.Columns {
+		qualifier, name := e.Catalog.Fold(column.Table), e.Catalog.Fold(column.Name)
+		if m.byQualifier[qualifier] == nil {
+			m.byQualifier[qualifier] = engine.Set{}
 		}
-	})
+		if m.byQualifier[qualifier][name] = true; qualifier != "" && qualifier != name {
+			m.underAnother[name] = true
+		}
+	}
+	return m
+}
+
+// couldReachHidden errs towards true: it ignores scope, and takes any unknown name under the table's alias for a whole-row call.
+func (e *Exposure) couldReachHidden(m *mentions, ref engine.TableRef, table *engine.Table) bool {
+	alias, bare := e.Catalog.Fold(ref.Alias), m.byQualifier[""]
+	for name := range m.byQualifier[alias] {
+		if e.columnHidden(table, name) || !e.hasColumn(table, name) {
+			return true
+		}
+	}
+	for name := range e.tables[table].hiddenColumns {
+		if bare[name] {
+			return true
+		}
+	}
+	return ref.Whole || m.underAnother[alias] || bare[alias] && !e.hasColumn(table, alias)
 }
 
 func (e *Exposure) hasColumn(table *engine.Table, name string) bool {
