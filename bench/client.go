@@ -28,8 +28,6 @@ type client struct {
 	twins map[string]*client
 }
 
-const protocol = "2025-06-18"
-
 func (c *client) close() {
 	c.link.close()
 	for _, twin := range c.twins {
@@ -38,10 +36,10 @@ func (c *client) close() {
 }
 
 // onTwin repeats calls on another copy of a contender, which it starts when first asked.
-func onTwin(name string, w calls, start func(*client) (link, error)) sampler {
+func onTwin(name string, w calls, start func(contender, setting) (link, error)) sampler {
 	return func(c *client, slice time.Duration) (float64, error) {
 		if c.twins[name] == nil {
-			link, err := start(c)
+			link, err := start(c.contender, c.setting)
 			if err != nil {
 				return 0, err
 			}
@@ -53,13 +51,12 @@ func onTwin(name string, w calls, start func(*client) (link, error)) sampler {
 
 // acrossDelay puts a proxy between a contender and its database, which holds back all that is sent.
 func acrossDelay(delay time.Duration, w calls) sampler {
-	return onTwin(delay.String(), w, func(c *client) (link, error) {
-		proxy, target, err := lab.Intercept(c.target)
+	return onTwin(delay.String(), w, func(c contender, far setting) (link, error) {
+		proxy, target, err := lab.Intercept(far.target)
 		if err != nil {
 			return nil, err
 		}
 		proxy.Delay.Store(int64(delay))
-		far := c.setting
 		far.target = target
 		twin, err := c.start(far)
 		if err == nil {
@@ -80,8 +77,10 @@ func (c contender) start(s setting) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = session.Initialize(protocol)
-	return &client{contender: c, setting: s, link: stdioLink{session}, twins: map[string]*client{}}, err
+	if s.protocol != statelessProtocol {
+		_, err = session.Initialize(string(s.protocol))
+	}
+	return &client{contender: c, setting: s, link: stdioLink{session, s.protocol}, twins: map[string]*client{}}, err
 }
 
 // repeat makes calls for about the given time, at least one, and returns the milliseconds per call.
@@ -112,10 +111,11 @@ func (c *client) repeat(w calls, slice time.Duration) (float64, error) {
 
 type stdioLink struct {
 	*lab.Session
+	protocol protocol
 }
 
 func (l stdioLink) send(id int, tool string, arguments map[string]string) error {
-	return l.Send(lab.ToolCall(id, tool, arguments))
+	return l.Send(l.protocol.call(id, tool, arguments))
 }
 
 // Within a reply's text, the quotes of a column called id are escaped.

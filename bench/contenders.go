@@ -60,6 +60,7 @@ type contender struct {
 type setting struct {
 	options
 	folder, target string
+	protocol       protocol
 	// writes is true if sqlward may write.
 	writes bool
 	// port is 0 for stdio.

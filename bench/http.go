@@ -19,9 +19,10 @@ const (
 
 // An httpLink posts each call on one of its kept-alive connections.
 type httpLink struct {
-	server  *exec.Cmd
-	idle    chan *httpConn
-	answers chan answer
+	server   *exec.Cmd
+	protocol protocol
+	idle     chan *httpConn
+	answers  chan answer
 }
 
 type httpConn struct {
@@ -30,15 +31,16 @@ type httpConn struct {
 }
 
 func overHTTP(w calls) sampler {
-	return onTwin("HTTP", w, func(c *client) (link, error) { return c.listen() })
+	return onTwin("HTTP", w, overWeb)
 }
 
-func (c *client) listen() (_ *httpLink, err error) {
-	s := c.setting
+func overWeb(c contender, s setting) (link, error) { return c.listen(s) }
+
+func (c contender) listen(s setting) (_ *httpLink, err error) {
 	if s.port, err = lab.FreePort(); err != nil {
 		return nil, err
 	}
-	l := &httpLink{c.command(s), make(chan *httpConn, httpClients), make(chan answer, httpClients)}
+	l := &httpLink{c.command(s), s.protocol, make(chan *httpConn, httpClients), make(chan answer, httpClients)}
 	l.server.Dir = s.folder
 	if err := l.server.Start(); err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func (c *client) listen() (_ *httpLink, err error) {
 func (l *httpLink) send(id int, tool string, arguments map[string]string) error {
 	conn := <-l.idle
 	go func() {
-		reply, err := conn.post("/mcp", lab.ToolCall(id, tool, arguments))
+		reply, err := conn.post("/mcp", l.protocol.headers(tool), l.protocol.call(id, tool, arguments))
 		l.idle <- conn
 		l.answers <- answer{id, reply, err}
 	}()
@@ -74,18 +76,18 @@ func (c *httpConn) redial() error {
 	return err
 }
 
-func (c *httpConn) post(path, body string) ([]byte, error) {
-	reply, err := c.postOnce(path, body)
+func (c *httpConn) post(path, headers, body string) ([]byte, error) {
+	reply, err := c.postOnce(path, headers, body)
 	if err != nil && c.redial() == nil { // a server closes a connection that has been idle
-		return c.postOnce(path, body)
+		return c.postOnce(path, headers, body)
 	}
 	return reply, err
 }
 
-func (c *httpConn) postOnce(path, body string) ([]byte, error) {
+func (c *httpConn) postOnce(path, headers, body string) ([]byte, error) {
 	_, err := fmt.Fprintf(c, "POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
-		"Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: %s\r\nContent-Length: %d\r\n\r\n%s",
-		path, c.RemoteAddr(), benchToken, protocol, len(body), body)
+		"Accept: application/json, text/event-stream\r\n%sContent-Length: %d\r\n\r\n%s",
+		path, c.RemoteAddr(), benchToken, headers, len(body), body)
 	if err != nil {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func (e engine) measure(o options) error {
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
-	where := setting{options: o, folder: folder, target: db.Target, writes: !e.lockedByWriter || len(e.contenders) == 1}
+	where := setting{options: o, folder: folder, target: db.Target, protocol: commonProtocol, writes: !e.lockedByWriter || len(e.contenders) == 1}
 	for _, c := range e.contenders {
 		started, err := c.start(where)
 		if err != nil {

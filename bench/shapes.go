@@ -34,6 +34,10 @@ var shapes = []shape{
 	{"update of %d rows", 10, canWrite, nil, updates},
 	{"%d rows over HTTP", 1000, isFull, nil, func(rows int) sampler { return overHTTP(rowsOf(rows, 1)) }},
 	{"%d rows over SSE", 1000, isSqlward, nil, func(rows int) sampler { return overSSE(rowsOf(rows, 1)) }},
+	{"%d rows in protocol 2026-07-28", 2, isSqlward, nil, func(rows int) sampler {
+		return stateless("stdio", rowsOf(rows, 1), func(c contender, s setting) (link, error) { return c.start(s) })
+	}},
+	{"%d rows in protocol 2026-07-28 over HTTP", 2, isSqlward, nil, func(rows int) sampler { return stateless("HTTP", rowsOf(rows, 1), overWeb) }},
 	{"%d rows on the command line", 1000, isSqlward, nil, onCommandLine},
 }
 

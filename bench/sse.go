@@ -19,8 +19,8 @@ type sseLink struct {
 }
 
 func overSSE(w calls) sampler {
-	return onTwin("SSE", w, func(c *client) (link, error) {
-		web, err := c.listen()
+	return onTwin("SSE", w, func(c contender, s setting) (link, error) {
+		web, err := c.listen(s)
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +49,7 @@ func (l *sseLink) open(stream *httpConn) error {
 		return err
 	}
 	l.endpoint = strings.TrimSpace(string(endpoint))
-	if _, err := l.poster.post(l.endpoint, lab.InitializeCall(protocol)); err != nil {
+	if _, err := l.poster.post(l.endpoint, "", lab.InitializeCall(string(l.protocol))); err != nil {
 		return err
 	}
 	_, err = l.nextData()
@@ -66,7 +66,7 @@ func (l *sseLink) nextData() ([]byte, error) {
 }
 
 func (l *sseLink) send(id int, tool string, arguments map[string]string) error {
-	_, err := l.poster.post(l.endpoint, lab.ToolCall(id, tool, arguments))
+	_, err := l.poster.post(l.endpoint, "", l.protocol.call(id, tool, arguments))
 	return err
 }
 

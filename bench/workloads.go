@@ -68,7 +68,8 @@ var workloads = []workload{
 	{"insert of 1 row", canWrite, inserts(1, 1).sample},
 	{"batch of 1,000 inserts", canBatch, inserts(1000, 1).sample},
 	{"start to first result", isServer, startUp},
-	{"idle memory, MB", isServer, idleMemory},
+	{"idle memory, MB", isServer, idleMemory("VmRSS")},
+	{"idle memory less mapped files, MB", isServer, idleMemory("RssAnon")},
 }
 
 func isServer(c contender) bool { return c.command != nil }
@@ -186,8 +187,10 @@ func startUp(c *client, _ time.Duration) (float64, error) {
 	return afterFirstResult(c, func(*client) (float64, error) { return time.Since(started).Seconds() * 1000, nil })
 }
 
-func idleMemory(c *client, _ time.Duration) (float64, error) {
-	return afterFirstResult(c, func(fresh *client) (float64, error) {
-		return lab.MemoryMB(fresh.link.(stdioLink).Command.Process, "VmRSS")
-	})
+func idleMemory(figure string) sampler {
+	return func(c *client, _ time.Duration) (float64, error) {
+		return afterFirstResult(c, func(fresh *client) (float64, error) {
+			return lab.MemoryMB(fresh.link.(stdioLink).Command.Process, figure)
+		})
+	}
 }

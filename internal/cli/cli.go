@@ -64,6 +64,7 @@ func (e shownError) Unwrap() error { return e.cause }
 
 // Run carries out a command line and returns the exit status. A DATABASE goes to the first driver that accepts it.
 func Run(args []string, drivers ...engine.Driver) int {
+	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	err := run(ctx, args, drivers)

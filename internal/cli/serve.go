@@ -20,7 +20,6 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, p *program) error {
-	tuneCollector()
 	// A client that goes away must not kill us before its queries have been stopped.
 	signal.Ignore(syscall.SIGPIPE)
 	hangUps := make(chan os.Signal, 1)

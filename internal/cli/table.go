@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,17 +28,19 @@ var numeral = regexp.MustCompile(`^(-?\d+(\.\d+)?(e[-+]?\d+)?|NULL)$`)
 func (p page) table() string {
 	grid := make([][]string, len(p.Rows)+2)
 	for i, name := range p.Columns {
-		cells, width, numbers := []string{harmless(name), ""}, 0, true
+		cells, numbers := []string{harmless(name), ""}, true
 		for _, row := range p.Rows {
 			cells = append(cells, cellText(row[i]))
 			numbers = numbers && numeral.MatchString(cells[len(cells)-1])
 		}
-		for _, cell := range cells {
-			width = max(width, uniseg.StringWidth(cell))
-		}
-		cells[1] = strings.Repeat("-", width)
+		widths := make([]int, len(cells))
 		for line, cell := range cells {
-			if padding := strings.Repeat(" ", width-uniseg.StringWidth(cell)); numbers {
+			widths[line] = displayWidth(cell)
+		}
+		width := slices.Max(widths)
+		cells[1], widths[1] = strings.Repeat("-", width), width
+		for line, cell := range cells {
+			if padding := strings.Repeat(" ", width-widths[line]); numbers {
 				cell = padding + cell
 			} else if i < len(p.Columns)-1 {
 				cell += padding
@@ -60,12 +63,23 @@ func (p page) table() string {
 	return out.String()
 }
 
+func isPlainASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+func displayWidth(text string) int {
+	if isPlainASCII(text) {
+		return len(text)
+	}
+	return uniseg.StringWidth(text)
+}
+
 func cellText(value json.RawMessage) string {
 	var text string
 	switch {
 	case string(value) == "null":
 		return "NULL"
-	case json.Unmarshal(value, &text) != nil, text == "NULL":
+	case value[0] != '"', json.Unmarshal(value, &text) != nil, text == "NULL":
 		return harmless(string(value))
 	default:
 		return harmless(text)
@@ -74,6 +88,9 @@ func cellText(value json.RawMessage) string {
 
 // harmless spells out the characters that would move the cursor, restyle the terminal or reorder the line.
 func harmless(text string) string {
+	if isPlainASCII(text) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {

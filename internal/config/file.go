@@ -137,7 +137,7 @@ func fill(text string, escape func(string) string) (_ string, err error) {
 }
 
 // plainName is what every MCP client takes as the name of a tool.
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var plainName = engine.LazyRegexp(`^[A-Za-z0-9_-]{1,64}$`)
 
 // eachSection reads the tables [kind.NAME], in the order of their names.
 func eachSection[T any](top table, kind string, into *[]T, read func(name string, t table) (T, error)) error {
@@ -147,7 +147,7 @@ func eachSection[T any](top table, kind string, into *[]T, read func(name string
 	}
 	for _, name := range slices.Sorted(maps.Keys(sections)) {
 		section, ok := sections[name].(table)
-		if !ok || !plainName.MatchString(name) {
+		if !ok || !plainName().MatchString(name) {
 			return fmt.Errorf("%s.%s: write it as [%[1]s.NAME], with letters, digits, _ and - in the name", kind, name)
 		}
 		item, err := read(name, section)

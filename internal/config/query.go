@@ -42,7 +42,7 @@ func readQuery(name string, t table) (Query, error) {
 		p := &q.Parameters[i]
 		p.Type = cmp.Or(p.Type, "string")
 		err := cmp.Or(
-			unless(plainName.MatchString(p.Name), "its name must be of letters, digits, _ and -"),
+			unless(plainName().MatchString(p.Name), "its name must be of letters, digits, _ and -"),
 			unless(!slices.ContainsFunc(q.Parameters[:i], func(other Parameter) bool { return other.Name == p.Name }), "it comes twice"),
 			unless(slices.Contains([]string{"string", "integer", "number", "boolean"}, p.Type), "type must be string, integer, number or boolean"),
 			unless(p.Default == nil || p.DefaultJSON() != nil && fits(p.Default, p.Type), "default is not of its type"),

@@ -26,11 +26,13 @@ func search(exposure *policy.Exposure, pattern string) []*engine.Table {
 		return exposure.Listed()
 	}
 	var found []*engine.Table
-	scores := map[*engine.Table]int{}
-	for _, table := range exposure.Listed() {
+	scores, words := map[*engine.Table]int{}, exposure.Words()
+	for i, table := range exposure.Listed() {
 		score := 0
 		for _, term := range terms {
-			score += term.score(exposure, table)
+			if term.within(words[i]) {
+				score += term.score(exposure, table)
+			}
 		}
 		if score > 0 {
 			found, scores[table] = append(found, table), score
@@ -77,16 +79,21 @@ func (t term) score(exposure *policy.Exposure, table *engine.Table) int {
 	return 2 * int(best)
 }
 
-func (t term) fit(text string) match {
-	text = strings.ToLower(text)
-	rest := text
+// within reports whether lower-case text holds the pieces in order.
+func (t term) within(text string) bool {
 	for _, piece := range t {
 		var found bool
-		if _, rest, found = strings.Cut(rest, piece); !found {
-			return noMatch
+		if _, text, found = strings.Cut(text, piece); !found {
+			return false
 		}
 	}
-	switch {
+	return true
+}
+
+func (t term) fit(text string) match {
+	switch text = strings.ToLower(text); {
+	case !t.within(text):
+		return noMatch
 	case text == t[0]:
 		return wholeMatch
 	case strings.HasPrefix(text, t[0]):

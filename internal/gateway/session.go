@@ -47,7 +47,7 @@ func (g *Gateway) session(ctx context.Context, need freshness, work func(*sessio
 func (g *Gateway) judge(ctx context.Context, conn engine.Conn, need freshness, work func(*session) error) error {
 	s := &session{Exposure: g.exposure.Load(), conn: conn}
 	if need == freshCatalog || s.Exposure == nil {
-		if err := g.refresh(ctx, s); err != nil {
+		if err := g.refresh(ctx, s, need); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (g *Gateway) judge(ctx context.Context, conn engine.Conn, need freshness, w
 			return err
 		}
 		judgedOn := s.Exposure
-		if err := g.refresh(ctx, s); err != nil {
+		if err := g.refresh(ctx, s, freshCatalog); err != nil {
 			return err
 		}
 		if !stale && s.Exposure == judgedOn {
@@ -79,7 +79,7 @@ func restsOnCatalog(err error) bool {
 	}, coded.Code)
 }
 
-func (g *Gateway) refresh(ctx context.Context, s *session) error {
+func (g *Gateway) refresh(ctx context.Context, s *session, need freshness) error {
 	select {
 	case g.refreshing <- struct{}{}:
 		defer func() { <-g.refreshing }()
@@ -88,7 +88,9 @@ func (g *Gateway) refresh(ctx context.Context, s *session) error {
 	}
 	var known *engine.Catalog
 	if s.Exposure = g.exposure.Load(); s.Exposure != nil {
-		known = s.Catalog
+		if known = s.Catalog; need == anyCatalog {
+			return nil // another call has just read the first one
+		}
 	}
 	catalog, err := s.conn.Catalog(ctx, known)
 	if err != nil {

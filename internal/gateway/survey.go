@@ -25,7 +25,7 @@ func (g *Gateway) Survey(ctx context.Context) (survey Survey, err error) {
 	defer cancel()
 	err = g.readers.use(ctx, func(conn engine.Conn) (err error) {
 		s := &session{conn: conn}
-		if err := g.refresh(ctx, s); err != nil {
+		if err := g.refresh(ctx, s, freshCatalog); err != nil {
 			return err
 		}
 		survey = Survey{Survey: s.Survey(g.Level()), Closed: g.closed(), Mismatch: s.Err()}

@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"sqlward/internal/engine"
 )
@@ -70,4 +72,19 @@ func (e *Exposure) applyComments() {
 // Comment returns the owner's words on a column, or with "" on the table.
 func (e *Exposure) Comment(table *engine.Table, column string) string {
 	return e.tables[table].comments[column]
+}
+
+// Words returns, for each listed table, all its visible names and comments as one text in lower case.
+func (e *Exposure) Words() []string { return e.words() }
+
+func (e *Exposure) gatherWords() []string {
+	texts := make([]string, len(e.listed))
+	for i, table := range e.listed {
+		words := []string{table.QualifiedName().String(), cmp.Or(e.Comment(table, ""), table.Comment)}
+		for _, column := range e.Columns(table) {
+			words = append(words, column.Name, cmp.Or(e.Comment(table, column.Name), column.Comment))
+		}
+		texts[i] = strings.ToLower(strings.Join(words, " "))
+	}
+	return texts
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"sync"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
@@ -25,6 +26,7 @@ type Exposure struct {
 	hiddenNames map[string]bool
 	// caller is what a token's own rules show, if it has any.
 	caller *Exposure
+	words  func() []string
 }
 
 type tableExposure struct {
@@ -58,6 +60,7 @@ func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
 	e.applyRequirements()
 	e.applyComments()
 	e.index()
+	e.words = sync.OnceValue(e.gatherWords)
 	return e
 }
 

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ type Survey struct {
 	Privileges []engine.Privilege
 }
 
-var secretName = regexp.MustCompile(`(?i)passw|secret|token|api_?key|private_?key|credential|(^|_)(pwd|ssn|salt|cvv|cvc|iban|otp|pin)($|_)|card_?n|credit_?card`)
+var secretName = engine.LazyRegexp(`(?i)passw|secret|token|api_?key|private_?key|credential|(^|_)(pwd|ssn|salt|cvv|cvc|iban|otp|pin)($|_)|card_?n|credit_?card`)
 
 // Survey goes through the user's tables.
 func (e *Exposure) Survey(level Level) Survey {
@@ -36,7 +35,7 @@ func (e *Exposure) Survey(level Level) Survey {
 		for _, column := range table.Columns {
 			if name := e.Display(table) + "." + e.syntax.Display(column.Name); e.columnHidden(table, column.Name) {
 				s.Hidden = append(s.Hidden, name+": --deny-column")
-			} else if secretName.MatchString(column.Name) {
+			} else if secretName().MatchString(column.Name) {
 				s.Suspect = append(s.Suspect, name)
 			}
 		}

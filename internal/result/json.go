@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -117,7 +118,7 @@ func appendEscape(out []byte, c byte) []byte {
 
 // appendString appends text of our own, or a name, which has no exact form to keep.
 func appendString(out []byte, text string) []byte {
-	return new(encoder).appendText(out, bytes.ToValidUTF8([]byte(text), []byte("\uFFFD")))
+	return new(encoder).appendText(out, []byte(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
 func appendStrings(out []byte, texts []string) []byte {

@@ -4,7 +4,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -28,7 +27,8 @@ type Server struct {
 	mu      sync.RWMutex
 	current *edition
 
-	calls atomic.Int32
+	workers workers
+	calls   atomic.Int32
 	// Overlap, if set before serving, is told of each call that starts while another is under way.
 	Overlap func()
 }
@@ -39,7 +39,7 @@ func New(offer Offer, version string, reloads bool) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{current: first}
+	s := &Server{current: first, workers: make(workers, maxIdleWorkers)}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "sqlward", Version: version}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools: &mcp.ToolCapabilities{ListChanged: reloads}, Resources: &mcp.ResourceCapabilities{}, Prompts: &mcp.PromptCapabilities{},
@@ -136,12 +136,16 @@ type peer interface {
 	ProtocolVersion() string
 }
 
-func (s *Server) call(ctx context.Context, v visit, from peer, name string, arguments []byte) (mcp.Result, error) {
-	growStack()
+func (s *Server) call(ctx context.Context, v visit, from peer, name string, arguments []byte) (result mcp.Result, err error) {
 	if s.calls.Add(1) > 1 && s.Overlap != nil {
 		s.Overlap()
 	}
 	defer s.calls.Add(-1)
+	s.workers.run(func() { result, err = v.answer(ctx, from, name, arguments) })
+	return result, err
+}
+
+func (v visit) answer(ctx context.Context, from peer, name string, arguments []byte) (mcp.Result, error) {
 	if client := from.ClientInfo(); v.caller == anonymous && client != nil && client.Name != "" {
 		v.caller = client.Name
 	}
@@ -167,14 +171,6 @@ func (s *Server) call(ctx context.Context, v visit, from peer, name string, argu
 		result.ResultType = "complete"
 	}
 	return result, nil
-}
-
-// growStack gives a call's new goroutine, in one step and while there is little to copy, the stack that parsing will need.
-//
-//go:noinline
-func growStack() {
-	var frame [20 << 10]byte
-	runtime.KeepAlive(&frame)
 }
 
 // A flatResult is a tool's result as plain fields. The SDK's own type has the text scanned again at three levels of MarshalJSON.

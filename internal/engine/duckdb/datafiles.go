@@ -149,12 +149,12 @@ func readChecked(s *session, path string, version os.FileInfo) (*dataFile, error
 	return read(context.Background(), s, path)
 }
 
-var untidy = regexp.MustCompile(`[^\pL\pM\pN]+`)
+var untidy = engine.LazyRegexp(`[^\pL\pM\pN]+`)
 
 // tableNames returns names that need no quotes. Files that would share one are told apart by extension, and then by number.
 func tableNames(paths []string) []string {
 	tidy := func(text string) string {
-		name := strings.Trim(untidy.ReplaceAllString(strings.ToLower(text), "_"), "_")
+		name := strings.Trim(untidy().ReplaceAllString(strings.ToLower(text), "_"), "_")
 		if Syntax.Display(name) != name {
 			name = strings.TrimSuffix("t_"+name, "_")
 		}

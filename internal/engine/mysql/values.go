@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,7 +142,7 @@ func instant(raw []byte) engine.Value {
 	return value
 }
 
-var decimalNumber = regexp.MustCompile(`^-?(\d{1,35})(?:\.(\d{1,30}))?$`)
+var decimalNumber = engine.LazyRegexp(`^-?(\d{1,35})(?:\.(\d{1,30}))?$`)
 
 // bind makes a number behave as it would if it were written in the statement. The driver cannot send a DECIMAL,
 // and a server compares one with text or a double inexactly, so the placeholder of a decimal gets a cast.
@@ -163,7 +162,7 @@ func bind(sql string, params []engine.Value) (string, []driver.NamedValue) {
 			// A LIMIT takes no cast, and a result column would be named after it.
 			bare := before.Is("limit") || before.Is("offset") || depth == 0 && (before.Is("select") || before.Is(","))
 			_, unsigned := args[i].Value.(uint64)
-			if digits := decimalNumber.FindSubmatch(params[i].Bytes); params[i].Kind == engine.Number && digits != nil && !bare && !unsigned {
+			if digits := decimalNumber().FindSubmatch(params[i].Bytes); params[i].Kind == engine.Number && digits != nil && !bare && !unsigned {
 				fmt.Fprintf(&cast, "%s CAST(? AS DECIMAL(%d,%d))", sql[copied:token.Start], len(digits[1])+len(digits[2]), len(digits[2]))
 				copied, args[i].Value = token.End, string(params[i].Bytes)
 			}

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"regexp"
 	"strings"
 
 	"sqlward/internal/engine"
@@ -10,7 +9,7 @@ import (
 // secretSettings matches the settings that can hold a credential, in Go's syntax and in the server's.
 const secretSettings = `conninfo|_command|password($|[^_]|_[^e])|passwd|secret|token|credential|(api|private|access|signing|encryption|master)_?key`
 
-var secretSetting = regexp.MustCompile("(?i)" + secretSettings)
+var secretSetting = engine.LazyRegexp("(?i)" + secretSettings)
 
 var currentSetting = engine.Name{Schema: "pg_catalog", Name: "current_setting"}
 
@@ -95,7 +94,7 @@ var (
 		ts_token_type txid_current_if_assigned txid_current_snapshot uuidv4 uuidv7 version websearch_to_tsquery xml
 		xml_is_well_formed xmltext`)
 	// pureFamilies are the JSON builders, and the comparisons and conversions that depend on the time zone or the encoding.
-	pureFamilies = regexp.MustCompile(`^jsonb?_(agg|build|object_agg|populate|to_|path_)|^(date|interval|timestamp|timestamptz)_(cmp|eq|ne|[lg][et]|pl|mi)_` +
+	pureFamilies = engine.LazyRegexp(`^jsonb?_(agg|build|object_agg|populate|to_|path_)|^(date|interval|timestamp|timestamptz)_(cmp|eq|ne|[lg][et]|pl|mi)_` +
 		`|^(date|time|timetz|timestamp|timestamptz|interval|cash|xml)_(in|out)$|^(text|name|bpchar|varchar)send$`)
 
 	catalogBuiltins = engine.NewSet(`_pg_index_position aclexplode col_description format_type obj_description oidvectortypes
@@ -114,7 +113,7 @@ var (
 		pg_sequence_parameters pg_table_size pg_tablespace_location pg_tablespace_size pg_total_relation_size pg_typeof
 		row_security_active satisfies_hash_partition shobj_description`)
 	// catalogFamilies test privileges and visibility, turn names into object IDs, or count a table's use.
-	catalogFamilies = regexp.MustCompile(`^has_\w+_privilege$|^pg_\w+_is_visible$|^(to_)?reg(class|collation|namespace|oper|operator|proc|procedure|role|type|typemod)(in|out|send)?$` +
+	catalogFamilies = engine.LazyRegexp(`^has_\w+_privilege$|^pg_\w+_is_visible$|^(to_)?reg(class|collation|namespace|oper|operator|proc|procedure|role|type|typemod)(in|out|send)?$` +
 		`|^pg_stat_get_((live|dead)_tuples|numscans|tuples_\w+|blocks_\w+|last_\w+_time|db_\w+)$`)
 )
 
@@ -123,11 +122,11 @@ var objectIDTypes = engine.NewSet("regclass regcollation regnamespace regoper re
 
 func builtinReach(name string, immutable bool) engine.Reach {
 	switch {
-	case catalogBuiltins[name] || catalogFamilies.MatchString(name):
+	case catalogBuiltins[name] || catalogFamilies().MatchString(name):
 		return engine.ReadsCatalog
 	case name == "nextval" || name == "currval" || name == "lastval":
 		return engine.DrawsNumbers
-	case immutable || pureBuiltins[name] || pureFamilies.MatchString(name):
+	case immutable || pureBuiltins[name] || pureFamilies().MatchString(name):
 		return engine.Pure
 	default:
 		return engine.Unsafe

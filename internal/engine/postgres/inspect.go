@@ -63,7 +63,7 @@ func (w *walker) show(setting string) {
 	if strings.EqualFold(setting, "all") {
 		all := "SELECT name, pg_catalog.current_setting(name) AS setting, short_desc AS description FROM pg_catalog.pg_settings WHERE "
 		w.Edits = []sqltext.Edit{{Span: w.Span, Text: all + redactions["pg_settings"].Where}}
-	} else if secretSetting.MatchString(setting) {
+	} else if secretSetting().MatchString(setting) {
 		w.Calls = append(w.Calls, engine.Call{Name: currentSetting})
 	}
 }

@@ -293,7 +293,7 @@ func (w *walker) function(call *ast.FuncCall) {
 	name := qualifiedName(call.Funcname)
 	switch builtin := name.Schema == "" || name.Schema == "pg_catalog"; {
 	case builtin && name.Name == currentSetting.Name && len(call.Args) > 0:
-		if setting := call.Args[0].GetAConst().GetSval(); setting != nil && !secretSetting.MatchString(setting.Sval) {
+		if setting := call.Args[0].GetAConst().GetSval(); setting != nil && !secretSetting().MatchString(setting.Sval) {
 			return
 		}
 	case builtin && name.Name == "nextval" && len(call.Args) == 1 && len(w.Operations) > 0:
