@@ -137,7 +137,7 @@ func formatted(format string) shape {
 
 func updates(rows int) sampler {
 	return writes(func(call int) []string {
-		return []string{fmt.Sprintf("UPDATE items SET weight = %d WHERE id >= %d AND id < %[2]d + %d", call, call*7919%(itemCount-rows), rows)}
+		return []string{fmt.Sprintf("UPDATE items SET weight = weight + 1 WHERE id >= %d AND id < %[1]d + %d", call*7919%(itemCount-rows), rows)}
 	}).sample
 }
 

@@ -316,3 +316,23 @@ func TestTwoReplicasServeOneClient(t *testing.T) {
 		WantText(t, page.Field("rows"), fmt.Sprintf("[[%d]]", n))
 	}
 }
+
+func TestAStatelessCallIsHeldToItsHeaders(t *testing.T) {
+	s := listen(t, "--demo", "--token", secret)
+	const (
+		version      = `"io.modelcontextprotocol/protocolVersion":"2026-07-28"`
+		capabilities = `,"io.modelcontextprotocol/clientCapabilities":{}`
+	)
+	for _, c := range []struct{ tool, meta, methodHeader, nameHeader, status, text string }{
+		{"get_current_time", version + capabilities, "tools/call", "get_current_time", "200 OK", `"resultType":"complete"`},
+		{"get_current_time", version + capabilities, "tools/call", "list_tables", "400", "Mcp-Name"},
+		{"get_current_time", version + capabilities, "tools/list", "get_current_time", "400", "Mcp-Method"},
+		{"get_current_time", strings.Replace(version, "2026", "2027", 1) + capabilities, "tools/call", "get_current_time", "400", "does not match"},
+		{"get_current_time", capabilities[1:], "tools/call", "get_current_time", "400", "protocolVersion"},
+		{"get_current_time", version, "tools/call", "get_current_time", "400", "clientCapabilities"},
+		{"absent", version + capabilities, "tools/call", "absent", "400", "unknown tool"},
+	} {
+		body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"_meta":{%s}}}`, c.tool, c.meta)
+		WantText(t, s.send("/mcp", body, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", c.methodHeader, "Mcp-Name", c.nameHeader), "HTTP/1.1 "+c.status, c.text)
+	}
+}

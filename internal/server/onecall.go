@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -21,11 +22,8 @@ var plainProtocols = []string{"2025-03-26", "2025-06-18", "2025-11-25"}
 func (h *HTTPServer) serveCall(w http.ResponseWriter, r *http.Request, body []byte) bool {
 	version := cmp.Or(r.Header.Get("Mcp-Protocol-Version"), plainProtocols[0])
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-	if !slices.Contains(plainProtocols, version) || mediaType != jsonType {
-		return false
-	}
 	request, id, _ := decodeRequest(body)
-	if request == nil || !request.IsCall() || request.Extra == nil || request.Params != nil {
+	if mediaType != jsonType || request == nil || !request.IsCall() || !agrees(request, version, r.Header) {
 		return false
 	}
 	conn := &oneCall{request: request, response: make(chan *jsonrpc.Response, 1), closed: make(chan struct{})}
@@ -39,10 +37,29 @@ func (h *HTTPServer) serveCall(w http.ResponseWriter, r *http.Request, body []by
 	select {
 	case response := <-conn.response:
 		w.Header().Set("Content-Type", jsonType)
+		if refusal, ok := errors.AsType[*jsonrpc.Error](response.Error); ok && refusal.Code == jsonrpc.CodeInvalidParams && version == statelessProtocol {
+			w.WriteHeader(http.StatusBadRequest)
+		}
 		_, _ = w.Write(appendResponse(nil, id, response))
 	case <-r.Context().Done():
 	}
 	return true
+}
+
+// agrees reports whether a request is a decoded tool call whose headers say just what its protocol wants them to.
+func agrees(request *jsonrpc.Request, version string, header http.Header) bool {
+	extra, _ := request.Extra.(*mcp.RequestExtra)
+	name, _, decoded := decodedCall(extra)
+	if version != statelessProtocol {
+		return decoded && slices.Contains(plainProtocols, version) && request.Params == nil
+	}
+	var params struct {
+		Meta struct {
+			Version string `json:"io.modelcontextprotocol/protocolVersion"`
+		} `json:"_meta"`
+	}
+	return decoded && header.Get("Mcp-Method") == callMethod && header.Get("Mcp-Name") == name &&
+		unmarshal(request.Params, &params) == nil && params.Meta.Version == version
 }
 
 // A oneCall is a connection that carries one request and its response.
