@@ -84,6 +84,11 @@ var sqlward = contender{name: "sqlward", tool: "query", argument: "query", write
 	return exec.Command(s.binary, slices.Concat(s.transport("", "--token "+benchToken+" --http"), s.guards(), []string{fmt.Sprint("--write=", s.writes), s.target})...)
 }}
 
+func readOnly(c contender) contender {
+	c.writeTool, c.batches = "", false
+	return c
+}
+
 // besideItself returns sqlward, and a variant of it.
 func besideItself(name, binary string, flags ...string) []contender {
 	variant := sqlward

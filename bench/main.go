@@ -117,7 +117,7 @@ func (e engine) measure(o options) error {
 	}
 	fmt.Printf("\n| %s | ratio |\n|---%s|\n", strings.Join(names, " | "), strings.Repeat("|--:", len(names)))
 	for _, w := range works {
-		if w.name == delayedRead && filepath.IsAbs(db.Target) {
+		if w.name == delayedRead && filepath.IsAbs(db.Target) || !where.writes && !w.suits(readOnly(sqlward)) {
 			continue
 		}
 		medians, err := w.compare(clients, o)

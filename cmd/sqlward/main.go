@@ -13,5 +13,6 @@ import (
 )
 
 func main() {
+	duckdb.HostIfAsked()
 	os.Exit(cli.Run(os.Args[1:], postgres.Driver, mysql.Driver, libsql.Driver, duckdb.Driver, duckdb.DataFiles, sqlite.Driver))
 }

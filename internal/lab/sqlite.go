@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	_ "github.com/mattn/go-sqlite3" // registers the driver
 )
@@ -43,7 +44,7 @@ func (f *files) Create(script string) (*Database, error) {
 	db := &Database{
 		Target: path,
 		Exec: func(script string) error {
-			db, err := sql.Open(f.driver, path)
+			db, err := f.openWhenFree(path)
 			if err != nil {
 				return err
 			}
@@ -67,6 +68,15 @@ func (f *files) Create(script string) (*Database, error) {
 		},
 	}
 	return db, db.Exec(script)
+}
+
+// openWhenFree waits for sqlward to let go of a DuckDB file, as any other writer must.
+func (f *files) openWhenFree(path string) (db *sql.DB, err error) {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if db, err = sql.Open(f.driver, path); err == nil || time.Now().After(deadline) {
+			return db, err
+		}
+	}
 }
 
 // QueryValues returns a whole result as database/sql reads it.

@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"context"
 	"regexp"
 	"sync"
 
@@ -70,7 +69,8 @@ func builtinReach(name string, inFrom, sideEffects bool, definition string) engi
 var settingNames = sync.OnceValue(func() engine.Set {
 	names := engine.Set{}
 	_ = withParser(func(p *parser) error {
-		rows, err := p.rows(context.Background(), "SELECT lower(name) FROM duckdb_settings()")
+		var rows engine.Rows
+		err := p.query("SELECT lower(name) FROM duckdb_settings()", nil, &rows)
 		for _, row := range rows {
 			names[row[0]] = true
 		}

@@ -118,11 +118,11 @@ func isProse(line, delimiter string) bool {
 
 func sniff(ctx context.Context, s *session, source string) (*dialect, error) {
 	// The sniffer keeps what it has read for as long as it is allowed the memory.
-	if err := s.exec(ctx, "SET memory_limit = '128MiB'"); err != nil {
+	if err := s.exec(ctx, setMemoryLimit(128<<20)); err != nil {
 		return nil, err
 	}
 	rows, err := s.rows(ctx, "SELECT Delimiter, Quote, Escape, HasHeader, Columns::JSON, DateFormat, TimestampFormat FROM sniff_csv("+source+", sample_size = -1)")
-	if err = cmp.Or(err, s.exec(ctx, "SET memory_limit = "+sqltext.Literal(settings["memory_limit"]))); err != nil {
+	if err = cmp.Or(err, s.exec(ctx, setMemoryLimit(s.process.memory))); err != nil {
 		return nil, err
 	}
 	row := rows[0]

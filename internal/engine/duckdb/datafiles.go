@@ -93,7 +93,7 @@ func (f *dataFiles) look() (snapshot, error) {
 }
 
 func (f *dataFiles) open(files snapshot) (*instance, error) {
-	in, err := openInstance("", nil)
+	in, err := openInstance("", "AUTOMATIC")
 	if err != nil {
 		return nil, err
 	}

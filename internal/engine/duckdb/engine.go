@@ -155,8 +155,15 @@ func (d *database) join(files snapshot) *opening {
 	return d.current
 }
 
-// serves reports whether an instance still stands for its files. One that writes holds the only lock, so any change is its own.
+// serves reports whether an instance still runs and stands for its files. One that writes holds the only lock, so any change is its own.
 func (d *database) serves(o *opening, now snapshot) bool {
+	select {
+	case <-o.ready:
+		if o.err == nil && !o.alive() {
+			return false
+		}
+	default:
+	}
 	if file, ok := d.source.(databaseFile); ok && file.writable {
 		return os.SameFile(o.files[file.path], now[file.path])
 	}
@@ -170,7 +177,7 @@ func (o *opening) version() string {
 	return strconv.Itoa(o.generation) + "." + strconv.Itoa(o.schemaChanges)
 }
 
-// leave closes the instance before it lets another be opened, whose lock on the file would go with this one's.
+// leave closes the instance before it lets another be opened, which would find the file locked.
 func (d *database) leave(o *opening) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -204,20 +211,14 @@ func (f databaseFile) look() (snapshot, error) {
 	return snapshot{path: info, path + ".wal": log}, err
 }
 
-func (f databaseFile) open(files snapshot) (*instance, error) {
-	held := &claim{files[f.path], f.writable}
-	if err := held.take(); err != nil {
-		return nil, err
-	}
+func (f databaseFile) open(snapshot) (*instance, error) {
 	mode := "READ_ONLY"
 	if f.writable {
 		mode = "READ_WRITE"
 	}
-	in, err := openInstance(f.path, map[string]string{"access_mode": mode})
+	in, err := openInstance(f.path, mode)
 	if err != nil {
-		held.release()
 		return nil, err
 	}
-	in.claim = held
 	return in, in.confine(nil)
 }

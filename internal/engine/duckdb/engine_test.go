@@ -19,7 +19,10 @@ import (
 
 var suite = Suite{Driver: Driver, Dialect: "duckdb"}
 
-func TestMain(m *testing.M) { Main(m, &suite, ducklab.New) }
+func TestMain(m *testing.M) {
+	HostIfAsked()
+	Main(m, &suite, ducklab.New)
+}
 
 func TestContract(t *testing.T) { suite.Run(t) }
 

@@ -10,6 +10,8 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
+const lessMemoryHint = "Read fewer rows or columns at once."
+
 var unknownColumn = regexp.MustCompile(`(?:Referenced column|does not have a column named|column with name|^Column) "(.+?)"`)
 
 // failure explains an error in sql, given as JSON after an optional prefix.
@@ -44,7 +46,7 @@ func failure(text, sql string) *engine.Error {
 	case "Permission":
 		err.Code = engine.StatementRefused
 	case "Out of Memory":
-		err.Hint = "Read fewer rows or columns at once."
+		err.Hint = lessMemoryHint
 	case "IO":
 		err.Code = engine.Unavailable
 	case "FATAL":

@@ -2,60 +2,36 @@ package duckdb
 
 import (
 	"context"
-	"maps"
 	"os"
 	"strings"
 
-	duck "github.com/duckdb/duckdb-go-bindings"
-
-	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
 )
 
-// settings hold for every instance. A query past the memory limit spills to a private folder, up to the second limit.
-var settings = map[string]string{
-	"memory_limit":                 "2GiB",
-	"max_temp_directory_size":      "16GiB",
-	"autoinstall_known_extensions": "false",
-	"autoload_known_extensions":    "false",
-	"allow_community_extensions":   "false",
-	"allow_persistent_secrets":     "false",
-	"enable_external_file_cache":   "false",
-}
-
 // An instance is one running DuckDB.
 type instance struct {
-	db duck.Database
+	*process
 	// spill is the folder for temporary files, or "".
 	spill string
 	// files describes the views that stand for data files, by name.
 	files map[string]*dataFile
-	claim *claim
 }
 
 // openInstance opens a file, or with no path a database in memory. It must be confined before an agent uses it.
-func openInstance(path string, overrides map[string]string) (*instance, error) {
-	in, all := &instance{}, maps.Clone(settings)
-	maps.Copy(all, overrides)
-	if _, chosen := all["temp_directory"]; !chosen {
-		// Without a folder, a large query fails instead of spilling.
-		in.spill, _ = os.MkdirTemp("", "sqlward-duckdb-")
-		all["temp_directory"] = in.spill
+func openInstance(path, accessMode string) (*instance, error) {
+	p, err := startProcess()
+	if err != nil {
+		return nil, err
 	}
-	var config duck.Config
-	duck.CreateConfig(&config)
-	defer duck.DestroyConfig(&config)
-	for name, value := range all {
-		if duck.SetConfig(config, name, value) != duck.StateSuccess {
-			in.close()
-			return nil, engine.Errorf(engine.Internal, "DuckDB rejects the setting %s", name)
-		}
-	}
-	var message string
-	if duck.OpenExt(path, &in.db, config, &message) != duck.StateSuccess {
+	in := &instance{process: p}
+	// Without a folder, a large query fails instead of spilling.
+	in.spill, _ = os.MkdirTemp("", "sqlward-duckdb-")
+	opened, err := p.call("Open", Opening{Path: path, AccessMode: accessMode, Spill: in.spill})
+	if err != nil {
 		in.close()
-		return nil, openFailure(path, message)
+		return nil, err
 	}
+	p.memory = opened.Number
 	return in, nil
 }
 
@@ -86,9 +62,6 @@ func (in *instance) withSession(use func(*session) error) error {
 }
 
 func (in *instance) close() {
-	duck.Close(&in.db)
-	in.claim.release()
-	if in.spill != "" {
-		_ = os.RemoveAll(in.spill)
-	}
+	in.end()
+	_ = os.RemoveAll(in.spill)
 }

@@ -6,23 +6,21 @@ import (
 	"strconv"
 	"sync"
 
+	duck "github.com/duckdb/duckdb-go-bindings"
+
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
 )
 
-// A parser is a session on an empty DuckDB that is kept only to give parse trees, so that a locked file need not be opened for one.
+// A parser is a connection to an empty DuckDB in this process, kept only to give parse trees, so that a locked file need not be opened for one.
 type parser struct {
-	*session
+	*native
 	serialize *statement
 }
 
 var (
-	parserInstance = sync.OnceValues(func() (*instance, error) {
-		in, err := openInstance("", map[string]string{"threads": "1", "temp_directory": ""})
-		if err != nil {
-			return nil, err
-		}
-		return in, in.confine(nil)
+	parserDatabase = sync.OnceValues(func() (duck.Database, error) {
+		return openNative("", map[string]string{"threads": "1", "temp_directory": ""})
 	})
 	idleParsers = make(chan *parser, 4)
 )
@@ -48,15 +46,18 @@ func withParser(use func(*parser) error) error {
 }
 
 func newParser() (*parser, error) {
-	in, err := parserInstance()
+	db, err := parserDatabase()
 	if err != nil {
 		return nil, err
 	}
 	p := &parser{}
-	if p.session, err = in.connect(); err != nil {
+	if p.native, err = connectNative(db); err != nil {
 		return nil, err
 	}
-	if p.serialize, err = p.prepare("SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true, skip_default := true)"); err != nil {
+	if err = p.exec("SET enable_external_access = false"); err == nil {
+		p.serialize, err = p.prepare("SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true, skip_default := true)")
+	}
+	if err != nil {
 		p.close()
 		return nil, err
 	}
