@@ -139,20 +139,33 @@ func TestSoakOneQueryCannotTakeTheServerDown(t *testing.T) {
 	defer mysql.Close()
 	const endlessSort = "SELECT * FROM (SELECT row_number() OVER (ORDER BY a.n + b.n + c.n + d.n + e.n + f.n + g.n + h.n + i.n + j.n DESC) AS r " +
 		"FROM tens a, tens b, tens c, tens d, tens e, tens f, tens g, tens h, tens i, tens j) x WHERE r < 0"
-	for l, gigabyte := range map[lab.Lab]string{
-		sqlite: "SELECT hex(zeroblob(500000000))", duckdb: "SELECT repeat('x', 1000000000)", postgres: "SELECT repeat('x', 1000000000)", mysql: "SELECT repeat('x', 1000000000)",
+	const gigabyte = "SELECT repeat('x', 1000000000)"
+	for l, queries := range map[lab.Lab][]string{
+		sqlite:   {"SELECT hex(zeroblob(500000000))", "SELECT 1" + strings.Repeat(", randomblob(60000000)", 200)},
+		duckdb:   {gigabyte, "SELECT list_resize([1], 2000000000)"},
+		postgres: {gigabyte},
+		mysql:    {gigabyte},
 	} {
 		p := sqlward(t, create(t, l, tens).Target, "--allow-all", "--timeout", soakTimeout.String())
 		c := p.connect(t)
-		for _, sql := range []string{gigabyte, endlessSort} {
-			if reply := c.query(sql); !reply.Failed {
-				t.Errorf("%s: %.40s gave %.200s", l.Name(), sql, reply.Text)
+		for _, sql := range append(queries, endlessSort) {
+			started := time.Now()
+			if reply := c.query(sql); !reply.Failed || time.Since(started) > 2*soakTimeout {
+				t.Errorf("%s: %.40s gave %.200s after %s", l.Name(), sql, reply.Text, time.Since(started))
 			}
 			WantText(t, c.query("SELECT count(*) FROM tens").Text, "[[10]]")
 		}
-		peak, _ := lab.MemoryMB(p.Process, "VmHWM")
-		t.Logf("%s: peak %.0f MB", l.Name(), peak)
+		peak, err := lab.MemoryMB(p.Process, "VmHWM")
+		if t.Logf("%s: peak %.0f MB", l.Name(), peak); err != nil || peak > 1200 {
+			t.Errorf("%s: too much memory, or %v", l.Name(), err)
+		}
 	}
+}
+
+func TestSoakDuckDBIsEndedAtTwiceItsMemoryLimit(t *testing.T) {
+	c := sqlward(t, create(t, duckdb, tens).Target, "--timeout", "5m").connect(t)
+	WantText(t, c.query("SELECT len(range(1000000000))").Text, "more memory than DuckDB may have")
+	WantText(t, c.query("SELECT count(*) FROM tens").Text, "[[10]]")
 }
 
 func TestSoakAFullDiskUnderTheAuditLogStopsOnlyWrites(t *testing.T) {

@@ -141,3 +141,24 @@ func TestNothingIsLeftRunningAtExit(t *testing.T) {
 		}
 	}
 }
+
+func TestAReadThatWillNotStopHoldsUpNeitherItsReplyNorTheExit(t *testing.T) {
+	session := sqlward(t, create(t, sqlite, "").Target, "--timeout", "300ms").initialized(t)
+	// One step of SQLite's, which takes hours.
+	const unstoppable = "SELECT instr(zeroblob(20000000), unhex(hex(zeroblob(10000000)) || '01'))"
+	WantText(t, exchange(t, session, lab.ToolCall(1, "query", Args{"query": unstoppable})), "TIMEOUT")
+	WantText(t, exchange(t, session, lab.ToolCall(2, "query", Args{"query": "SELECT 2"})), "[[2]]")
+	Check(t, session.Close())
+}
+
+func TestDuckDBDoesNotOutliveAKilledServer(t *testing.T) {
+	db, temporary := create(t, duckdb, "CREATE TABLE t (n INTEGER)"), t.TempDir()
+	session := sqlward(t, db.Target, "--timeout", "1h").with("TMPDIR=" + temporary).initialized(t)
+	Check(t, session.Send(lab.ToolCall(1, "query", Args{"query": endless})))
+	WantText(t, exchange(t, session, lab.ToolCall(2, "query", Args{"query": "SELECT 2"})), "[[2]]")
+	Check(t, session.Command.Process.Kill())
+	Check(t, db.Exec("INSERT INTO t VALUES (1)"))
+	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("%v is left: %v", left, err)
+	}
+}

@@ -130,14 +130,17 @@ func (g *Gateway) warmUp() {
 	}
 }
 
-// Close stops the calls in flight on all the database's gateways, and returns once nothing of ours runs in the database.
+// Close stops the calls in flight on all the database's gateways, and returns once nothing of ours runs in a server.
+// It does not wait long for a read in this process that will not stop.
 func (g *Gateway) Close() {
 	g.stop()
 	g.background.Wait()
-	g.readers.close()
 	if g.writers != nil {
 		g.writers.close()
 	}
+	patience, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	await(patience, g.readers.close)
 }
 
 // Info describes the database.
@@ -197,7 +200,7 @@ func (g *Gateway) do(ctx context.Context, op Operation, request Request) (Reply,
 	defer cancel()
 	defer context.AfterFunc(g.alive, cancel)()
 
-	text, err := g.run(limited, op, c)
+	text, err := g.runWithin(limited, op, c)
 	// Only a write depends on its record, and that on the one of its intent.
 	if err == nil {
 		_ = g.record(c, audit.OK)
@@ -210,6 +213,25 @@ func (g *Gateway) do(ctx context.Context, op Operation, request Request) (Reply,
 	}
 	_ = g.record(c, string(failure.Code))
 	return Reply{Text: result.Error(failure, c.Outcome, g.settings.MaxBytes), Code: failure.Code}, nil
+}
+
+// runWithin leaves behind a read that will not stop, which keeps its connection until it does. A write's outcome is always waited for.
+func (g *Gateway) runWithin(ctx context.Context, op Operation, c *call) ([]byte, error) {
+	patience := ctx
+	if op.needs != policy.ReadOnly {
+		patience = context.Background()
+	}
+	work := &struct {
+		call
+		text []byte
+		err  error
+	}{call: *c}
+	if !await(patience, func() { work.text, work.err = g.run(ctx, op, &work.call) }) {
+		g.log.Warn("a query has not stopped, and is left to finish", "tool", op.name)
+		return nil, ctx.Err()
+	}
+	*c = work.call
+	return work.text, work.err
 }
 
 // run turns a panic into an error, so that one call cannot end the others.

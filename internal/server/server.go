@@ -27,8 +27,7 @@ type Server struct {
 	mu      sync.RWMutex
 	current *edition
 
-	workers workers
-	calls   atomic.Int32
+	calls atomic.Int32
 	// Overlap, if set before serving, is told of each call that starts while another is under way.
 	Overlap func()
 }
@@ -39,7 +38,7 @@ func New(offer Offer, version string, reloads bool) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{current: first, workers: make(workers, maxIdleWorkers)}
+	s := &Server{current: first}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "sqlward", Version: version}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools: &mcp.ToolCapabilities{ListChanged: reloads}, Resources: &mcp.ResourceCapabilities{}, Prompts: &mcp.PromptCapabilities{},
@@ -136,16 +135,11 @@ type peer interface {
 	ProtocolVersion() string
 }
 
-func (s *Server) call(ctx context.Context, v visit, from peer, name string, arguments []byte) (result mcp.Result, err error) {
+func (s *Server) call(ctx context.Context, v visit, from peer, name string, arguments []byte) (mcp.Result, error) {
 	if s.calls.Add(1) > 1 && s.Overlap != nil {
 		s.Overlap()
 	}
 	defer s.calls.Add(-1)
-	s.workers.run(func() { result, err = v.answer(ctx, from, name, arguments) })
-	return result, err
-}
-
-func (v visit) answer(ctx context.Context, from peer, name string, arguments []byte) (mcp.Result, error) {
 	if client := from.ClientInfo(); v.caller == anonymous && client != nil && client.Name != "" {
 		v.caller = client.Name
 	}

@@ -209,8 +209,9 @@ func (c *lineConn) send(message []byte) {
 func (c *lineConn) hold(appendMessage func([]byte) []byte) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if longer := appendMessage(c.unsent); len(longer) > len(c.unsent) {
-		c.unsent = append(longer, '\n')
+	held := len(c.unsent)
+	if c.unsent = appendMessage(c.unsent); len(c.unsent) > held {
+		c.unsent = append(c.unsent, '\n')
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"sqlward/internal/engine"
@@ -73,4 +74,10 @@ func TestOneBrokenViewSpoilsNothingElse(t *testing.T) {
 	agent := suite.Serve(t, suite.Create(t, "CREATE TABLE t (n); CREATE VIEW broken AS SELECT * FROM gone").Target)
 	WantText(t, agent.Call("list_tables", Args{}).Text, `{"name":"broken","kind":"view"}`, `{"name":"t","columns":"n"}`)
 	agent.WantError("SELECT * FROM broken", engine.TableNotFound, "gone")
+}
+
+func TestMemoryIsBoundedOverAllValues(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "").Target)
+	agent.WantError("SELECT 1"+strings.Repeat(", CAST(zeroblob(60000000) AS TEXT)", 20), engine.SQLError, "more memory")
+	agent.WantRows("SELECT 1", "[[1]]")
 }

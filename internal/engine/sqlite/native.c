@@ -86,7 +86,12 @@ static int authorize(void *unused, int action, const char *first, const char *se
 
 enum { SQLITE_LIMIT_LENGTH = 0, SQLITE_LIMIT_ATTACHED = 7, SQLITE_DBCONFIG_DEFENSIVE = 1010 };
 
+long long sqlite3_hard_heap_limit64(long long bytes);
+
+enum { HEAP_BYTES = 1 << 30 };
+
 void sqlward_confine(sqlite3 *db, int max_value_bytes) {
+  sqlite3_hard_heap_limit64(HEAP_BYTES);
   sqlite3_limit(db, SQLITE_LIMIT_LENGTH, max_value_bytes);
   sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
   sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);

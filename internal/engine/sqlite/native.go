@@ -253,7 +253,7 @@ func (h *handle) failure(code C.int, sql string) *engine.Error {
 	case C.SQLITE_TOOBIG:
 		return engine.TooLarge()
 	case C.SQLITE_NOMEM:
-		return engine.Errorf(engine.SQLError, "the query needs more memory than SQLite may have")
+		return engine.Errorf(engine.SQLError, "the query needs more memory than SQLite may have").WithHint("Read fewer or shorter values at once.")
 	}
 	err := sqlitedialect.StatementError(message).At(sqltext.Position(sql, int(C.sqlite3_error_offset(h.db))))
 	if strings.HasPrefix(message, "no such module: fts5") {

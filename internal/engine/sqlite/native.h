@@ -55,7 +55,7 @@ int sqlward_step(sqlite3_stmt *stmt, sqlward_cell *cells, int count);
 int sqlward_bind_text(sqlite3_stmt *stmt, int index, const char *text, int length);
 // sqlward_wait_for_locks makes a locked file be tried for some seconds, or until an interrupt.
 void sqlward_wait_for_locks(sqlite3 *db);
-// sqlward_confine leaves a connection able to reach its own file and no other.
+// sqlward_confine leaves a connection able to reach its own file and no other, and all of them a gigabyte of memory.
 void sqlward_confine(sqlite3 *db, int max_value_bytes);
 // sqlward_tune gives heavy queries a larger cache, and sorts more threads. A file that is locked just now goes without the first.
 void sqlward_tune(sqlite3 *db);
