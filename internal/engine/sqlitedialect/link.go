@@ -67,7 +67,7 @@ func linkForeignKeys(catalog *engine.Catalog, table *engine.Table, tree *ast.Cre
 			key.References = listedColumns(target, clause.Columns)
 		}
 		for _, arg := range clause.Args {
-			switch arg.Event {
+			switch strings.ToUpper(arg.Event) {
 			case "DELETE":
 				key.OnDelete = keyActions[arg.Action]
 			case "UPDATE":
