@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // A Catalog is a database's tables and functions at one moment. It does not change once an engine returns it.
 type Catalog struct {
@@ -30,6 +27,7 @@ type Catalog struct {
 	functions map[string][]*Function
 	types     map[Name]*Table
 	indexes   map[Name]*Table
+	backlinks backlinks
 }
 
 // Class tells whose a table is, and how much it reveals.
@@ -120,14 +118,6 @@ type ForeignKey struct {
 	References []string
 	// OnDelete and OnUpdate are "" for NO ACTION, and otherwise "restrict", "cascade", "set null" or "set default".
 	OnDelete, OnUpdate string
-}
-
-func (k *ForeignKey) actsOn(op Operation) bool {
-	action := k.OnUpdate
-	if op == Delete {
-		action = k.OnDelete
-	}
-	return action != "" && action != "restrict"
 }
 
 // Reach is what a function can get at beyond its arguments.
@@ -255,29 +245,6 @@ func (c *Catalog) AddIndex(name string, table *Table) {
 func (c *Catalog) Index(name Name) *Table {
 	table, _ := c.search(c.indexes, name)
 	return table
-}
-
-// Cascades returns the tables into which foreign keys can carry a Delete or an Update of the given one.
-// columns, if any, are the only ones that change.
-func (c *Catalog) Cascades(table *Table, op Operation, columns []string) []*Table {
-	var reached []*Table
-	var follow func(from *Table, columns []string, ops ...Operation)
-	follow = func(from *Table, columns []string, ops ...Operation) {
-		changes := func(referenced string) bool {
-			return columns == nil || slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, referenced) || c.SystemColumns[c.Fold(name)] })
-		}
-		acts := func(key ForeignKey) bool {
-			return key.Target == from && slices.ContainsFunc(ops, key.actsOn) && slices.ContainsFunc(key.References, changes)
-		}
-		for _, other := range c.tables {
-			if slices.ContainsFunc(other.ForeignKeys, acts) && !slices.Contains(reached, other) {
-				reached = append(reached, other)
-				follow(other, nil, op, Update)
-			}
-		}
-	}
-	follow(table, columns, op)
-	return reached
 }
 
 // Tables returns every table, in the order added.

@@ -8,21 +8,12 @@ import (
 
 // applyDenies marks what the deny-lists name, and what holds the same rows.
 func (e *Exposure) applyDenies() {
-	if len(e.rules.deny)+len(e.rules.denyColumn) == 0 {
-		return
-	}
-	children := map[*engine.Table][]*engine.Table{}
-	for _, table := range e.Catalog.Tables() {
-		for _, parent := range table.Parents {
-			children[parent] = append(children[parent], table)
-		}
-	}
 	for _, pattern := range e.rules.deny {
 		matched := false
 		for _, table := range e.Catalog.Tables() {
 			if pattern.matches(table.Schema, table.Name) {
 				matched = true
-				eachRelative(table, children, func(relative *engine.Table) { e.tables[relative].denied = true })
+				e.eachRelative(table, func(relative *engine.Table) { e.tables[relative].denied = true })
 			}
 		}
 		e.requireMatch("--deny", pattern, matched)
@@ -33,7 +24,7 @@ func (e *Exposure) applyDenies() {
 			for _, column := range table.Columns {
 				if pattern.matches(table.Schema, table.Name, column.Name) {
 					matched = true
-					eachRelative(table, children, func(relative *engine.Table) { e.hideColumn(relative, table, column.Name) })
+					e.eachRelative(table, func(relative *engine.Table) { e.hideColumn(relative, table, column.Name) })
 				}
 			}
 		}
@@ -42,7 +33,7 @@ func (e *Exposure) applyDenies() {
 }
 
 // eachRelative visits a table, its descendants, which hold its rows, and the ancestors of those, which show them.
-func eachRelative(table *engine.Table, children map[*engine.Table][]*engine.Table, visit func(*engine.Table)) {
+func (e *Exposure) eachRelative(table *engine.Table, visit func(*engine.Table)) {
 	var up func(*engine.Table)
 	up = func(table *engine.Table) {
 		visit(table)
@@ -54,8 +45,8 @@ func eachRelative(table *engine.Table, children map[*engine.Table][]*engine.Tabl
 		}
 	}
 	up(table)
-	for _, child := range children[table] {
-		eachRelative(child, children, visit)
+	for _, child := range e.Catalog.Children(table) {
+		e.eachRelative(child, visit)
 	}
 }
 

@@ -135,14 +135,22 @@ func (e *Exposure) cascadesIntoHiding(table *engine.Table, op engine.Operation, 
 
 // holders returns the tables whose rows a write to these can change: also those behind a view, and parents and children.
 func (e *Exposure) holders(tables ...*engine.Table) []*engine.Table {
-	found := slices.Clone(tables)
+	var found []*engine.Table
+	seen := map[*engine.Table]bool{}
+	add := func(tables []*engine.Table) {
+		for _, table := range tables {
+			if !seen[table] {
+				found, seen[table] = append(found, table), true
+			}
+		}
+	}
+	add(tables)
 	for i := 0; i < len(found); i++ {
 		table := found[i]
-		for _, other := range e.Catalog.Tables() {
-			behind := table.Kind == engine.ViewKind && table.Definition != nil && slices.Contains(table.Definition.Tables, other)
-			if (behind || slices.Contains(table.Parents, other) || slices.Contains(other.Parents, table)) && !slices.Contains(found, other) {
-				found = append(found, other)
-			}
+		add(table.Parents)
+		add(e.Catalog.Children(table))
+		if table.Kind == engine.ViewKind && table.Definition != nil {
+			add(table.Definition.Tables)
 		}
 	}
 	return found
