@@ -36,7 +36,7 @@ var engines = []engine{
 	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT", false},
 	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT", false},
 	{"MySQL", func() (lab.Lab, error) { return lab.MySQL() }, []contender{sqlward, dbhub, toolbox},
-		"ANALYZE TABLE items; CREATE USER bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT", false},
+		"ANALYZE TABLE items; CREATE USER IF NOT EXISTS bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT", false},
 	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
 	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE", "TEXT", false},
 	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE", "TEXT", true},
@@ -61,6 +61,8 @@ type setting struct {
 	options
 	folder, target string
 	protocol       protocol
+	// withTables gives another target.
+	withTables func(tables int) (string, error)
 	// writes is true if sqlward may write.
 	writes bool
 	// port is 0 for stdio.

@@ -12,14 +12,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sqlward/internal/lab"
 )
 
 type options struct {
-	binary, peers  string
-	rounds, tables int
-	slice          time.Duration
-	only           *regexp.Regexp
-	alone, shapes  bool
+	binary, peers string
+	rounds        int
+	slice         time.Duration
+	only          *regexp.Regexp
+	alone, shapes bool
 	// bars gathers the ratios.
 	bars *[]bar
 }
@@ -29,7 +31,6 @@ func main() {
 	flag.StringVar(&o.binary, "binary", "./sqlward", "the sqlward to time")
 	flag.StringVar(&o.peers, "peers", "bench/node_modules", "where the peers are installed")
 	flag.IntVar(&o.rounds, "rounds", 5, "interleaved rounds, of which the median counts")
-	flag.IntVar(&o.tables, "tables", 10, "how many tables each database has")
 	flag.DurationVar(&o.slice, "slice", 400*time.Millisecond, "how long each server works in each round")
 	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
 	flag.BoolVar(&o.shapes, "shapes", false, "time other shapes of work, each at two sizes, instead of the main table")
@@ -90,11 +91,11 @@ func (e engine) measure(o options) error {
 		return err
 	}
 	defer databases.Close()
-	db, err := databases.Create(itemsScript + ";" + otherTables(o.tables) + ";" + script + e.finish)
+	withTables := e.databasesIn(databases, script)
+	target, err := withTables(usualTables)
 	if err != nil {
 		return err
 	}
-	db.Target = strings.Replace(db.Target, "mysql://root@", "mysql://"+mySQLAccount+"@", 1)
 	folder, err := os.MkdirTemp("", "sqlward-bench-")
 	if err != nil {
 		return err
@@ -106,7 +107,7 @@ func (e engine) measure(o options) error {
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
-	where := setting{options: o, folder: folder, target: db.Target, protocol: commonProtocol, writes: !e.lockedByWriter || len(e.contenders) == 1}
+	where := setting{options: o, folder: folder, target: target, withTables: withTables, protocol: commonProtocol, writes: !e.lockedByWriter || len(e.contenders) == 1}
 	for _, c := range e.contenders {
 		started, err := c.start(where)
 		if err != nil {
@@ -117,7 +118,7 @@ func (e engine) measure(o options) error {
 	}
 	fmt.Printf("\n| %s | ratio |\n|---%s|\n", strings.Join(names, " | "), strings.Repeat("|--:", len(names)))
 	for _, w := range works {
-		if w.name == delayedRead && filepath.IsAbs(db.Target) || !where.writes && !w.suits(readOnly(sqlward)) {
+		if w.name == delayedRead && filepath.IsAbs(target) || !where.writes && !w.suits(readOnly(sqlward)) {
 			continue
 		}
 		medians, err := w.compare(clients, o)
@@ -137,6 +138,21 @@ func (e engine) measure(o options) error {
 		fmt.Println("|")
 	}
 	return nil
+}
+
+// databasesIn returns a function that gives the target of a database with so many tables, which it makes when first asked.
+func (e engine) databasesIn(l lab.Lab, script string) func(tables int) (string, error) {
+	made := map[int]string{}
+	return func(tables int) (string, error) {
+		if made[tables] == "" {
+			db, err := l.Create(itemsScript + ";" + otherTables(tables) + ";" + script + e.finish)
+			if err != nil {
+				return "", err
+			}
+			made[tables] = strings.Replace(db.Target, "mysql://root@", "mysql://"+mySQLAccount+"@", 1)
+		}
+		return made[tables], nil
+	}
 }
 
 // compare returns each client's median. The first round only warms up, and each round starts with another client.

@@ -10,7 +10,10 @@ import (
 	"sqlward/internal/lab"
 )
 
-const itemCount = 300_000
+const (
+	itemCount   = 300_000
+	usualTables = 10
+)
 
 // itemsScript makes a table of nine columns, in SQL that every engine takes.
 const itemsScript = `
@@ -61,7 +64,7 @@ var workloads = []workload{
 	reading("100 rows", 100),
 	reading("10,000 rows", 10_000),
 	{"the whole schema", isFull, describing(func(int) string { return "" }).sample},
-	{"one table of the schema", isFull, describing(func(call int) string { return fmt.Sprintf("ledger_%05d", call%7) }).sample},
+	{"a search in 2,000 tables", isFull, among(2000, searching)},
 	heavy("aggregate", "SELECT category, count(*), sum(quantity), max(sku) FROM items WHERE id <> -%d GROUP BY category"),
 	heavy("join", "SELECT count(*), max(b.sku) FROM items a JOIN items b ON b.id = a.quantity * 600 + 599 WHERE a.id <> -%d"),
 	heavy("top 10", "SELECT sku FROM items WHERE id <> -%d ORDER BY title <> '', sku DESC LIMIT 10"),
@@ -102,6 +105,18 @@ func describing(word func(call int) string) calls {
 			return bytes.Contains(reply, []byte("field_"+strings.TrimPrefix(word(call), "ledger_")))
 		},
 	}
+}
+
+var searching = describing(func(call int) string { return fmt.Sprintf("ledger_%05d", call*7%1990) })
+
+// among repeats calls on a database that has more tables.
+func among(tables int, w calls) sampler {
+	return onTwin(fmt.Sprint(tables, " tables"), w, func(c contender, s setting) (_ link, err error) {
+		if s.target, err = s.withTables(tables); err != nil {
+			return nil, err
+		}
+		return c.start(s)
+	})
 }
 
 func reading(name string, rows int) workload {

@@ -129,7 +129,8 @@ func typeName(column *ast.ColumnDef) string {
 	if column.Type == nil {
 		return ""
 	}
-	return strings.ToLower(column.Type.Raw)
+	// The grammar takes these words for a part of the type, and SQLite then drops them.
+	return strings.TrimSpace(strings.TrimSuffix(strings.ToLower(column.Type.Raw), "generated always"))
 }
 
 func findColumn(table *engine.Table, name string) *engine.Column {
