@@ -103,6 +103,8 @@ type Read struct {
 	// Basis is what the statement was judged on. If any of it has changed,
 	// the read fails with ErrStale.
 	Basis Basis
+	// ShownBytes, if set, is the most of a value that can be shown. An engine may cut text or binary anywhere past it.
+	ShownBytes int
 }
 
 // A Basis is the part of a catalog that a decision relied on.

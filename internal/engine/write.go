@@ -35,6 +35,8 @@ type Batch struct {
 	Last bool
 	// Dry is true if the transaction will roll back, and so wants to know of sequences.
 	Dry bool
+	// ShownBytes is as in a Read.
+	ShownBytes int
 }
 
 // A Write is one statement of a batch.

@@ -131,7 +131,7 @@ func (g *Gateway) warmUp() {
 }
 
 // Close stops the calls in flight on all the database's gateways, and returns once nothing of ours runs in a server.
-// It does not wait long for a read in this process that will not stop.
+// It gives a read that will not stop twice stopGrace, which is longer than any engine waits for its server.
 func (g *Gateway) Close() {
 	g.stop()
 	g.background.Wait()

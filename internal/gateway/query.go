@@ -109,7 +109,7 @@ func (g *Gateway) read(ctx context.Context, s *session, c *call, r *read) (*resu
 
 func (g *Gateway) readWindow(ctx context.Context, s *session, c *call, r *read, grant *policy.Grant, window policy.Window) (page *result.Page, err error) {
 	text := sqltext.Apply(r.sql, r.statement.Span, slices.Concat(grant.Edits, r.statement.Edits, window.Edits))
-	granted := engine.Read{SQL: text.SQL, Params: r.params, Basis: grant.Basis}
+	granted := engine.Read{SQL: text.SQL, Params: r.params, Basis: grant.Basis, ShownBytes: g.settings.MaxBytes}
 	page = result.NewPage(result.PageOptions{
 		Format:    cmp.Or(c.Format, g.settings.Format),
 		Offset:    c.Offset,

@@ -188,7 +188,7 @@ func (t *transaction) flush(ctx context.Context, last bool) error {
 	if err != nil {
 		return err
 	}
-	batch := engine.Batch{Last: last, Dry: t.Dry, Basis: engine.Basis{Catalog: t.Catalog}}
+	batch := engine.Batch{Last: last, Dry: t.Dry, ShownBytes: t.settings.MaxBytes, Basis: engine.Basis{Catalog: t.Catalog}}
 	for _, next := range t.pending {
 		batch.Statements = append(batch.Statements, next.Write)
 		batch.Basis.Add(next.grant.Basis)

@@ -43,7 +43,7 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	if err := c.checkBasis(read.Basis); err != nil {
 		return err
 	}
-	_, err := c.do(ctx, Task{Kind: readTask, SQL: read.SQL, Params: read.Params, Alone: !c.writing}, sink)
+	_, err := c.do(ctx, Task{Kind: readTask, SQL: read.SQL, Params: read.Params, Alone: !c.writing, ShownBytes: read.ShownBytes}, sink)
 	// DuckDB takes its view of the catalog only as the query starts.
 	return cmp.Or(c.checkBasis(read.Basis), err)
 }

@@ -97,30 +97,40 @@ func (f *dataFiles) open(files snapshot) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths := slices.Sorted(maps.Keys(files))
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	maps.DeleteFunc(f.read, func(path string, file *dataFile) bool {
-		return files[path] == nil || !engine.SameVersion(file.version, files[path])
-	})
-	in.files = map[string]*dataFile{}
-	err = in.withSession(func(s *session) error {
-		for i, name := range tableNames(paths) {
-			if f.read[paths[i]] == nil {
-				f.read[paths[i]] = examine(s, paths[i], files[paths[i]])
-			}
-			in.files[name] = f.read[paths[i]]
-			if err := s.exec(context.Background(), "CREATE VIEW "+Syntax.Quote(name)+" AS "+in.files[name].query); err != nil {
-				return err
-			}
-		}
-		return nil
+	err = in.withSession(func(s *session) (err error) {
+		in.files, err = f.createViews(s, files)
+		return err
 	})
 	if err != nil {
 		in.close()
 		return nil, err
 	}
-	return in, in.confine(paths)
+	return in, in.confine(slices.Collect(maps.Keys(files)))
+}
+
+// createViews returns the files by the names of their views. It examines only those that are new or changed.
+func (f *dataFiles) createViews(s *session, files snapshot) (map[string]*dataFile, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.DeleteFunc(f.read, func(path string, file *dataFile) bool {
+		return files[path] == nil || !engine.SameVersion(file.version, files[path])
+	})
+	paths, views := slices.Sorted(maps.Keys(files)), map[string]*dataFile{}
+	for i, name := range tableNames(paths) {
+		path := paths[i]
+		if f.read[path] == nil {
+			file := examine(s, path, files[path])
+			if !s.process.alive() && !s.process.outgrewMemory() {
+				return nil, errProcessEnded() // it is no fault of the file's
+			}
+			f.read[path] = file
+		}
+		views[name] = f.read[path]
+		if err := s.exec(context.Background(), "CREATE VIEW "+Syntax.Quote(name)+" AS "+views[name].query); err != nil {
+			return nil, err
+		}
+	}
+	return views, nil
 }
 
 // examine gives a file that cannot be read a table all the same, so that it spoils no other and the agent learns why.

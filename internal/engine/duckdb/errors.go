@@ -10,8 +10,6 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-const lessMemoryHint = "Read fewer rows or columns at once."
-
 var unknownColumn = regexp.MustCompile(`(?:Referenced column|does not have a column named|column with name|^Column) "(.+?)"`)
 
 // failure explains an error in sql, given as JSON after an optional prefix.
@@ -46,7 +44,7 @@ func failure(text, sql string) *engine.Error {
 	case "Permission":
 		err.Code = engine.StatementRefused
 	case "Out of Memory":
-		err.Hint = lessMemoryHint
+		err.Hint = "Read fewer rows or columns at once."
 	case "IO":
 		err.Code = engine.Unavailable
 	case "FATAL":
@@ -61,7 +59,7 @@ func failure(text, sql string) *engine.Error {
 
 func openFailure(path, message string) *engine.Error {
 	if strings.Contains(message, "Could not set lock") || strings.Contains(message, "already open in") {
-		return engine.Errorf(engine.Busy, "another process has %s open for writing", path).
+		return engine.Errorf(engine.Busy, "another process, or another database of this server, has %s open for writing", path).
 			WithHint("DuckDB admits no reader beside a writer. Try again when that process has closed the file.")
 	}
 	return engine.Errorf(engine.Unavailable, "cannot open %s: %s", path, failure(message, "").Message)

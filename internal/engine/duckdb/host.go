@@ -84,10 +84,10 @@ func (h *host) Open(request Opening, answer *Answer) error {
 	h.spill = request.Spill
 	var err error
 	if h.db, err = openNative(request.Path, map[string]string{"access_mode": request.AccessMode, "temp_directory": h.spill}); err == nil {
-		answer.Number, err = h.limitMemory()
+		answer.MemoryLimit, err = h.limitMemory()
 	}
 	// The other half is for what DuckDB does not count. On Linux a process starts with its parent's peak.
-	h.ceiling = max(2*answer.Number, peakMemory())
+	h.ceiling = max(2*answer.MemoryLimit, peakMemory())
 	answer.fail(err)
 	return nil
 }
@@ -126,7 +126,7 @@ func (h *host) Connect(_ bool, answer *Answer) error {
 	s, err := newHostedSession(h.db)
 	if answer.fail(err); err == nil {
 		h.lastID++
-		h.sessions[h.lastID], answer.Number = s, h.lastID
+		h.sessions[h.lastID], answer.Session = s, h.lastID
 	}
 	return nil
 }

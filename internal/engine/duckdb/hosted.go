@@ -19,6 +19,7 @@ type hostedSession struct {
 	begin, rollback *statement
 
 	cancel  atomic.Pointer[context.CancelFunc]
+	shown   int
 	next    Answer
 	answers chan Answer
 	wanted  atomic.Bool
@@ -57,7 +58,7 @@ func (s *hostedSession) start(task Task) (done <-chan struct{}) {
 	go func() {
 		defer close(ended)
 		defer cancel()
-		s.next = Answer{}
+		s.next, s.shown = Answer{}, task.ShownBytes
 		s.next.fail(s.transact(ctx, task))
 		s.answers <- s.next
 	}()
@@ -78,7 +79,7 @@ func (s *hostedSession) transact(ctx context.Context, task Task) error {
 		case queryTask:
 			return s.query(task.SQL, task.Params, s)
 		case writeTask:
-			s.next.Number, err = s.write(task.SQL, task.Params, s)
+			s.next.Affected, err = s.write(task.SQL, task.Params, s)
 			return err
 		case alterTask:
 			return s.alter(task.SQL)
@@ -90,7 +91,24 @@ func (s *hostedSession) transact(ctx context.Context, task Task) error {
 
 func (s *hostedSession) Columns(columns []engine.ResultColumn) { s.next.Columns = columns }
 
+// cutHuge keeps a row within the limit on its size, by dropping what no reply could show.
+func (s *hostedSession) cutHuge(row []engine.Value) {
+	size := 0
+	for i := range row {
+		size += len(row[i].Bytes)
+	}
+	if size < engine.MaxValueBytes/2 || s.shown == 0 {
+		return
+	}
+	for i, value := range row {
+		if value.Kind == engine.Text || value.Kind == engine.Binary {
+			row[i].Bytes = value.Bytes[:min(len(value.Bytes), s.shown+1)]
+		}
+	}
+}
+
 func (s *hostedSession) Row(row []engine.Value) bool {
+	s.cutHuge(row)
 	switch longer := appendValue(s.next.Rows, &engine.Value{Kind: engine.List, Items: row}); {
 	case len(longer)-len(s.next.Rows) > engine.MaxValueBytes:
 		s.next.fail(engine.TooLarge())

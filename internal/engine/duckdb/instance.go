@@ -31,7 +31,7 @@ func openInstance(path, accessMode string) (*instance, error) {
 		in.close()
 		return nil, err
 	}
-	p.memory = opened.Number
+	p.memory = opened.MemoryLimit
 	return in, nil
 }
 

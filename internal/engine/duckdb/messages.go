@@ -23,7 +23,8 @@ type Task struct {
 	SQL     string
 	Params  []engine.Value
 	// Alone gives it a read-only transaction of its own.
-	Alone bool
+	Alone      bool
+	ShownBytes int
 }
 
 // A taskKind names the method of native that runs a task.
@@ -46,8 +47,8 @@ type Continuation struct {
 // An Answer is what any request gets. A task's result may take several.
 type Answer struct {
 	Failure *engine.Error
-	// Number is the memory limit, the new session, or the count of changed rows.
-	Number int64
+	// These answer Open, Connect and a write.
+	MemoryLimit, Session, Affected int64
 	// Columns come with the first answer, and Rows are a series of encoded lists.
 	Columns []engine.ResultColumn
 	Rows    []byte

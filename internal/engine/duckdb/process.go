@@ -19,7 +19,7 @@ type process struct {
 	exited  chan struct{}
 	// memory is the memory_limit, in bytes.
 	memory int64
-	// committing holds off a kill.
+	// committing holds off a kill for another call's sake.
 	committing sync.Mutex
 }
 
@@ -74,14 +74,21 @@ func (p *process) call(method string, request any) (answer Answer, err error) {
 		return answer, nil
 	}
 	_ = p.command.Process.Kill() // it has most likely ended already
-	if <-p.exited; p.command.ProcessState.ExitCode() == exitOutOfMemory {
-		return Answer{}, engine.Errorf(engine.SQLError, "this query, or one beside it, needed more memory than DuckDB may have").WithHint(lessMemoryHint)
+	if p.outgrewMemory() {
+		return Answer{}, engine.Errorf(engine.SQLError, "this query, or one beside it, needed more memory than DuckDB may have").
+			WithHint("Nothing was changed. If it fails again, read fewer rows or columns at once.")
 	}
 	return Answer{}, errProcessEnded()
 }
 
+// outgrewMemory waits for the process to end, and tells whether that was why.
+func (p *process) outgrewMemory() bool {
+	<-p.exited
+	return p.command.ProcessState.ExitCode() == exitOutOfMemory
+}
+
 func errProcessEnded() error {
-	return &engine.Error{Code: engine.Unavailable, Message: "DuckDB's process ended", Transient: true}
+	return &engine.Error{Code: engine.Unavailable, Message: "DuckDB's process ended, as it does to stop a call that overruns", Transient: true}
 }
 
 func (p *process) kill() {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -52,8 +53,10 @@ func TestAProcessThatEndsTakesNothingWithIt(t *testing.T) {
 	}
 }
 
-func TestOnlyAWantedRowCanBeTooLarge(t *testing.T) {
-	agent := suite.Serve(t, suite.Create(t, "").Target)
+func TestAHugeValueIsCutAndOnlyAWantedOneCanBeTooLarge(t *testing.T) {
+	target := suite.Create(t, "").Target
+	WantText(t, suite.Serve(t, target).Query("SELECT repeat('é', 40000000) AS a, repeat('b', 40000000)::BLOB AS b").Text, `é…"`, `YmJi…"`, "were cut")
+	agent := suite.Serve(t, target, "--max-bytes", "100000000")
 	const sql = "SELECT repeat('x', n) AS v FROM (VALUES (1), (1), (70000000)) t(n)"
 	agent.WantError(sql, engine.SQLError, engine.TooLarge().Message)
 	WantText(t, agent.Call("query", Args{"query": sql + " LIMIT 1 + 2", "limit": 1}).Text, `"rows":[["x"]]`)
@@ -87,4 +90,21 @@ func TestAValueCrossesBetweenProcessesUnchanged(t *testing.T) {
 			t.Fatalf("%v came as %v, with %d bytes left", sent, received, len(rest))
 		}
 	})
+}
+
+func TestAFileIsNotBlamedForTheEndOfTheProcessThatExaminedIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "sound.csv")
+	Check(t, os.WriteFile(path, []byte("n,text\n1,a\n"), 0o600))
+	files := &dataFiles{paths: []string{path}, read: map[string]*dataFile{}}
+	now, err := files.look()
+	Check(t, err)
+	in, err := openInstance("", "AUTOMATIC")
+	Check(t, err)
+	defer in.close()
+	s, err := in.connect()
+	Check(t, err)
+	in.kill()
+	if _, err := files.createViews(s, now); err == nil || len(files.read) > 0 {
+		t.Errorf("the error is %v, and what is kept %v", err, files.read)
+	}
 }

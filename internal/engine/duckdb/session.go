@@ -19,7 +19,7 @@ type session struct {
 
 func (p *process) connect() (*session, error) {
 	connected, err := p.call("Connect", true)
-	return &session{process: p, id: connected.Number}, err
+	return &session{process: p, id: connected.Session}, err
 }
 
 func (s *session) close() { _, _ = s.process.call("Disconnect", s.id) }
@@ -49,7 +49,7 @@ func (s *session) do(ctx context.Context, task Task, sink engine.Sink) (affected
 	case err != nil && ctx.Err() != nil:
 		return 0, ctx.Err()
 	default:
-		return answer.Number, err
+		return answer.Affected, err
 	}
 }
 

@@ -48,7 +48,7 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 			kind, w.schemaChanged = alterTask, true
 		}
 		sql, actions := withActions(statement, batch.Basis.Catalog, sink)
-		affected, err := w.do(ctx, Task{Kind: kind, SQL: sql, Params: statement.Params}, actions)
+		affected, err := w.do(ctx, Task{Kind: kind, SQL: sql, Params: statement.Params, ShownBytes: batch.ShownBytes}, actions)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return tally, err
 		}

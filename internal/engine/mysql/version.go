@@ -15,12 +15,15 @@ import (
 const countsSQL = `SHOW GLOBAL STATUS WHERE Variable_name REGEXP
 	'^(Com_(create|alter|drop|rename|grant|revoke|analyze|truncate|flush|import)|Innodb_system_rows_[diu]|wsrep_last_committed|Threads_running$)'`
 
-// idleSQL gives the threads that run on an idle MySQL, which are ours and any event scheduler. A replica's are never
-// counted, so it gives 0 on a server that is read-only.
+// idleSQL gives the threads that run on an idle MySQL, which are ours and any event scheduler. Unlike MariaDB,
+// MySQL does not count a replica's threads, so it gives 0 on a server that is read-only.
 const idleSQL = "SELECT IF(@@read_only OR @@innodb_read_only, 0, 1 + (@@event_scheduler = 'ON'))"
 
-// trustTime keeps estimates of rows from growing old.
-const trustTime = 5 * time.Minute
+// To keep its estimates of rows from growing old, a catalog is trusted for only so many times as long as it took to read.
+const (
+	trustFactor  = 500
+	maxTrustTime = 5 * time.Minute
+)
 
 // A trust belongs to a connection, since a server that restarts or takes over counts anew.
 type trust struct {
@@ -40,12 +43,13 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	if c.OtherSchemas {
 		within = scope{}
 	}
+	started := time.Now()
 	catalog, err := c.load(ctx, within)
 	if err != nil {
 		return nil, err
 	}
 	if quiet {
-		c.trusted = trust{catalog.Version, counts, time.Now().Add(trustTime)}
+		c.trusted = trust{catalog.Version, counts, time.Now().Add(min(trustFactor*time.Since(started), maxTrustTime))}
 	}
 	if known != nil && known.Version == catalog.Version {
 		return known, nil
