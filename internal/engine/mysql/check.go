@@ -6,6 +6,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 
 	"sqlward/internal/engine"
 )
@@ -27,32 +28,49 @@ func (c *conn) verify(ctx context.Context, basis engine.Basis) error {
 			tables = append(tables, resolution.Table)
 		}
 	}
-	for _, table := range tables {
-		if err := c.verifyTable(ctx, table, factsOf(basis.Catalog)); err != nil {
+	facts := factsOf(basis.Catalog)
+	// The others are built in, or out of sight.
+	return c.verifyTables(ctx, slices.DeleteFunc(tables, func(table *engine.Table) bool { return facts.tables[table] == nil }), facts)
+}
+
+func showCreate(table *engine.Table) string {
+	return "SHOW CREATE TABLE " + Syntax.Quote(table.Schema) + "." + Syntax.Quote(table.Name)
+}
+
+// verifyTables asks for all the definitions at once. The server stops at one that it denies or lacks, so the rest are asked for again.
+func (c *conn) verifyTables(ctx context.Context, tables []*engine.Table, facts *catalogFacts) error {
+	for len(tables) > 0 {
+		asked := make([]string, len(tables))
+		for i, table := range tables {
+			asked[i] = showCreate(table)
+		}
+		var shown engine.Rows
+		err := c.query(ctx, query{sql: strings.Join(asked, ";"), several: true}, &shown)
+		if failure, ok := errors.AsType[*engine.Error](err); err != nil && (!ok || failure.Transient || failure.Code == engine.Busy) {
 			return err
 		}
+		if len(shown) < len(tables) {
+			shown = append(shown, []string{"", ""})
+		}
+		for i, row := range shown {
+			if err := c.verifyTable(ctx, tables[i], row[1], facts); err != nil {
+				return err
+			}
+		}
+		tables = tables[len(shown):]
 	}
 	return nil
 }
 
 var nextNumber = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 
-// verifyTable reads information_schema, which is slow, only when SHOW CREATE TABLE says something new or is denied.
-func (c *conn) verifyTable(ctx context.Context, table *engine.Table, facts *catalogFacts) error {
-	if facts.tables[table] == nil {
-		return nil // it is built in, or out of sight
+// verifyTable reads information_schema, which is slow, only when the server has shown a new definition, or none.
+func (c *conn) verifyTable(ctx context.Context, table *engine.Table, shown string, facts *catalogFacts) error {
+	if facts.tables[table].counts {
+		shown = nextNumber.ReplaceAllString(shown, "")
 	}
-	var shown string
-	rows, err := c.rows(ctx, "SHOW CREATE TABLE "+Syntax.Quote(table.Schema)+"."+Syntax.Quote(table.Name))
-	if failure, ok := errors.AsType[*engine.Error](err); err == nil {
-		if shown = rows[0][1]; facts.tables[table].counts {
-			shown = nextNumber.ReplaceAllString(shown, "")
-		}
-		if verified, _ := facts.verified.Load(table); verified == shown {
-			return nil
-		}
-	} else if !ok || failure.Transient || failure.Code == engine.Busy {
-		return err
+	if verified, _ := facts.verified.Load(table); shown != "" && verified == shown {
+		return nil
 	}
 	now, err := c.load(ctx, scope(table.QualifiedName()))
 	if err != nil {

@@ -47,9 +47,9 @@ type conn struct {
 var keptModes = engine.NewSet(`ONLY_FULL_GROUP_BY NO_ZERO_DATE NO_ZERO_IN_DATE ALLOW_INVALID_DATES ERROR_FOR_DIVISION_BY_ZERO
 	NO_AUTO_VALUE_ON_ZERO NO_UNSIGNED_SUBTRACTION`)
 
-func (d *database) dial(ctx context.Context, connector driver.Connector) (*conn, error) {
+func (d *database) dial(ctx context.Context) (*conn, error) {
 	socket := &meteredSocket{}
-	dialled, err := connector.Connect(context.WithValue(ctx, socketKey{}, socket))
+	dialled, err := d.connector.Connect(context.WithValue(ctx, socketKey{}, socket))
 	if err != nil {
 		return nil, connectFailure(ctx, err)
 	}
@@ -57,8 +57,8 @@ func (d *database) dial(ctx context.Context, connector driver.Connector) (*conn,
 }
 
 // connect pins all that a result depends on. A read-only session refuses changes to the schema as well as to rows.
-func (d *database) connect(ctx context.Context, connector driver.Connector, access string) (*conn, error) {
-	c, err := d.dial(ctx, connector)
+func (d *database) connect(ctx context.Context, access string) (*conn, error) {
+	c, err := d.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (c *conn) kill(deadline time.Time) {
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	if killer, err := c.dial(ctx, c.readers); err == nil {
+	if killer, err := c.dial(ctx); err == nil {
 		defer killer.Close()
 		_, _ = killer.link.ExecContext(ctx, "KILL QUERY "+c.id, nil)
 	}
@@ -161,7 +161,7 @@ func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (aff
 	return affected, err
 }
 
-// goesAsText is false of a statement that must be prepared. A writer's connection takes several statements in one text,
+// goesAsText is false of a statement that must be prepared. A connection takes several statements in one text,
 // but never in a prepared one. So no semicolon of the agent's can part two statements, however the server reads the quotes around it.
 func goesAsText(sql string, params []engine.Value) bool {
 	return len(params) == 0 && !strings.Contains(sql, ";")
@@ -183,6 +183,8 @@ type query struct {
 	params []engine.Value
 	// binary asks for the binary protocol, which costs a round trip. The text protocol rounds a FLOAT to six digits.
 	binary bool
+	// several is true of statements of our own, whose rows come as one result.
+	several bool
 	// jsonColumns names those that MariaDB sends as plain text.
 	jsonColumns []string
 	// bitColumns names the stored ones of type BIT.
@@ -197,7 +199,7 @@ var (
 func (c *conn) query(whole context.Context, q query, sink engine.Sink) error {
 	ctx, abandon := context.WithCancel(whole)
 	defer abandon()
-	q.binary = q.binary || len(q.params) > 0
+	q.binary = q.binary || !q.several && !goesAsText(q.sql, q.params)
 	var stopped error
 	feed := func(rows driver.Rows, err error) error {
 		if err != nil {
@@ -267,6 +269,12 @@ func (c *conn) feed(q query, rows driver.Rows, sink engine.Sink) error {
 		if !sink.Row(row) {
 			return errEnough
 		}
+	}
+	if results := rows.(driver.RowsNextResultSet); q.several && results.HasNextResultSet() {
+		if err := results.NextResultSet(); err != nil {
+			return err
+		}
+		return c.feed(q, rows, sink)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Cata
 		return nil, err
 	}
 	describeIndexes(details, table, keys)
-	if shown, denied := c.rows(ctx, "SHOW CREATE TABLE "+Syntax.Quote(table.Schema)+"."+Syntax.Quote(table.Name)); denied == nil && table.Kind == "" {
+	if shown, denied := c.rows(ctx, showCreate(table)); denied == nil && table.Kind == "" {
 		for _, match := range checkLine.FindAllStringSubmatch(shown[0][1], -1) {
 			details.Checks = append(details.Checks, engine.Clause{SQL: match[1], Columns: namesIn(match[1])})
 		}

@@ -40,9 +40,8 @@ const habits = "Backticks quote a name, and double quotes make a string. || mean
 
 type database struct {
 	engine.Options
-	// Only writers take several statements in one text.
-	readers, writers driver.Connector
-	name             string
+	connector driver.Connector
+	name      string
 }
 
 func open(targets []string, options engine.Options) (engine.Engine, error) {
@@ -55,17 +54,14 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 	}
 	// An UPDATE then counts the rows that it matched, as on the other engines.
 	config.ClientFoundRows = true
+	// It saves round trips. goesAsText keeps an agent from using it.
+	config.MultiStatements = true
 	config.Logger, config.DialFunc = &client.NopLogger{}, dialMetered
 	if err := config.Apply(client.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}
-	d := &database{Options: options, name: config.DBName}
-	if d.readers, err = client.NewConnector(config); err != nil {
-		return nil, err
-	}
-	config.MultiStatements = true
-	d.writers, err = client.NewConnector(config)
-	return d, err
+	connector, err := client.NewConnector(config)
+	return &database{options, connector, config.DBName}, err
 }
 
 func (d *database) Info() engine.Info {
@@ -77,10 +73,10 @@ func (d *database) Inspect(_ context.Context, sql string) ([]engine.Statement, e
 }
 
 func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
-	return d.connect(ctx, d.readers, "READ ONLY")
+	return d.connect(ctx, "READ ONLY")
 }
 
 func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
-	c, err := d.connect(ctx, d.writers, "READ WRITE")
+	c, err := d.connect(ctx, "READ WRITE")
 	return writer{c}, err
 }

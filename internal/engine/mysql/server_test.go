@@ -327,7 +327,7 @@ func TestNoLocalFileIsSent(t *testing.T) {
 	setGlobal(t, db, "local_infile", "1")
 	e, err := Driver.Open([]string{db.Target}, engine.Options{})
 	Check(t, err)
-	c, err := e.(*database).connect(t.Context(), e.(*database).writers, "READ WRITE")
+	c, err := e.(*database).connect(t.Context(), "READ WRITE")
 	Check(t, err)
 	defer c.Close()
 	_, err = c.exec(t.Context(), "LOAD DATA LOCAL INFILE "+literal(file)+" INTO TABLE t", nil)

@@ -3,6 +3,7 @@ package mysql
 import (
 	"testing"
 
+	"sqlward/internal/engine"
 	. "sqlward/internal/engine/enginetest"
 )
 
@@ -46,4 +47,26 @@ func TestAChangeThatWasUnderWayDuringAListingIsSeenByTheNext(t *testing.T) {
 	Check(t, db.Exec("KILL "+thread("User sleep")))
 	Check(t, <-changed)
 	WantText(t, agent.Call("list_tables", Args{}).Text, "latecomer")
+}
+
+func TestAJoinChecksItsTablesInOneRoundTrip(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE a (n int); CREATE TABLE `b;` (n int); CREATE TABLE c (n int); CREATE TABLE vault (n int)")
+	proxy, target := ThroughProxy(t, db.Target)
+	agent := suite.Serve(t, target, "--allow-all", "--deny", "vault", "--max-connections", "1")
+	agent.WantRows("SELECT count(*) FROM a, `b;`, c", "[[0]]")
+	before := proxy.Turns.Load()
+	if agent.WantRows("SELECT count(*) FROM a, c", "[[0]]"); proxy.Turns.Load() != before+2 {
+		t.Errorf("%d round trips", proxy.Turns.Load()-before)
+	}
+	Check(t, db.Exec("DROP TABLE c; CREATE VIEW c AS SELECT n FROM vault"))
+	agent.WantError("SELECT count(*) FROM a, `b;`, c", engine.TableNotFound)
+}
+
+func TestATableAfterOneWhoseDefinitionIsDeniedIsStillChecked(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE a (n int); CREATE VIEW v AS SELECT n FROM a; CREATE TABLE c (n int); CREATE TABLE vault (n int)")
+	agent := suite.Serve(t, newAccount(t, db, "x", "", "*"), "--allow", "a,v,c", "--max-connections", "1")
+	agent.WantRows("SELECT count(*) FROM a, v, c", "[[0]]")
+	Check(t, db.Exec("ALTER TABLE c MODIFY n float; INSERT INTO a VALUES (1); INSERT INTO c VALUES (1.2345678)"))
+	agent.WantRows("SELECT c.n FROM a, v, c", "[[1.2345678]]")
+	WantText(t, agent.Call("list_tables", Args{}).Text, "n float")
 }
