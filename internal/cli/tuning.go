@@ -14,15 +14,16 @@ func tuneCollector() {
 	}
 }
 
-// useCoresOnDemand runs Go code on one core until the function it returns is called, and for a moment after.
+// useCoresOnDemand runs Go code on one core, but for a moment after the start and after each call of the function that it returns.
 // An agent mostly makes one call at a time, and then waking idle threads is a fifth of a small call's time.
 func useCoresOnDemand() (needCores func()) {
 	if os.Getenv("GOMAXPROCS") != "" {
 		return nil
 	}
-	release := time.AfterFunc(0, func() { runtime.GOMAXPROCS(1) })
+	const moment = 100 * time.Millisecond
+	release := time.AfterFunc(moment, func() { runtime.GOMAXPROCS(1) })
 	return func() {
-		if !release.Reset(100 * time.Millisecond) {
+		if !release.Reset(moment) {
 			runtime.SetDefaultGOMAXPROCS()
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -91,9 +90,9 @@ func readTOML(content []byte) (table, error) {
 }
 
 var (
-	variable = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+	variable = engine.LazyRegexp(`\$?\$\{(\w+)\}`)
 	// credentials matches a URL up to the end of its user and password.
-	credentials = regexp.MustCompile(`^\w+://[^/]*@`)
+	credentials = engine.LazyRegexp(`^\w+://[^/]*@`)
 )
 
 // expand fills in the variables of every string but SQL. One in a URL's credentials is escaped, so that a password can hold any character.
@@ -113,7 +112,7 @@ func expand(name string, value any) (_ any, err error) {
 		}
 	case string:
 		if name != "sql" {
-			end := len(credentials.FindString(value))
+			end := len(credentials().FindString(value))
 			escape := func(text string) string { return url.User(text).String() }
 			head, headErr := fill(value[:end], escape)
 			tail, tailErr := fill(value[end:], strings.Clone)
@@ -125,7 +124,7 @@ func expand(name string, value any) (_ any, err error) {
 
 // fill replaces ${NAME} by its escaped value, and $${NAME} by ${NAME}.
 func fill(text string, escape func(string) string) (_ string, err error) {
-	text = variable.ReplaceAllStringFunc(text, func(match string) string {
+	text = variable().ReplaceAllStringFunc(text, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}

@@ -3,19 +3,18 @@ package engine
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
 )
 
 var (
 	// urlOptions matches a URL whose options start before any @, so that a later @ is theirs.
-	urlOptions = regexp.MustCompile(`^[^@:/?]*(:\d+)?(,[^@:/?]*(:\d+)?)*(/[^@?]*)?\?\w+=`)
+	urlOptions = LazyRegexp(`^[^@:/?]*(:\d+)?(,[^@:/?]*(:\d+)?)*(/[^@?]*)?\?\w+=`)
 	// urlAddress matches from the @ that ends the credentials to where the options start.
-	urlAddress  = regexp.MustCompile(`@[^@?]*(\?\w+=|\??$)`)
-	percentCode = regexp.MustCompile(`%[[:xdigit:]]{2}|[^\w.~-]`)
+	urlAddress  = LazyRegexp(`@[^@?]*(\?\w+=|\??$)`)
+	percentCode = LazyRegexp(`%[[:xdigit:]]{2}|[^\w.~-]`)
 
-	urlPassword     = regexp.MustCompile(`(:/+[^:/\s]*:)\S*@`)
-	keywordPassword = regexp.MustCompile(`(?i)((?:password|token)\s*=\s*)('[^']*'|\S+)`)
+	urlPassword     = LazyRegexp(`(:/+[^:/\s]*:)\S*@`)
+	keywordPassword = LazyRegexp(`(?i)((?:password|token)\s*=\s*)('[^']*'|\S+)`)
 )
 
 // EscapeCredentials percent-encodes the @, # and / that people leave in a URL's user name and password.
@@ -25,10 +24,10 @@ func EscapeCredentials(target string) string {
 	if !isURL || strings.Contains(scheme, "=") {
 		return target
 	}
-	if urlOptions.MatchString(rest) {
+	if urlOptions().MatchString(rest) {
 		return scheme + "://" + strings.ReplaceAll(rest, "@", "%40")
 	}
-	address := urlAddress.FindStringIndex(rest)
+	address := urlAddress().FindStringIndex(rest)
 	if address == nil {
 		return target
 	}
@@ -42,7 +41,7 @@ func EscapeCredentials(target string) string {
 
 // percentEncode leaves alone what is already encoded.
 func percentEncode(text string) string {
-	return percentCode.ReplaceAllStringFunc(text, func(match string) string {
+	return percentCode().ReplaceAllStringFunc(text, func(match string) string {
 		if len(match) == 3 && match[0] == '%' {
 			return match
 		}
@@ -52,7 +51,7 @@ func percentEncode(text string) string {
 
 // Redact takes passwords and tokens out of a message that may quote the command line.
 func Redact(message string) string {
-	return keywordPassword.ReplaceAllString(urlPassword.ReplaceAllString(message, "${1}…@"), "${1}…")
+	return keywordPassword().ReplaceAllString(urlPassword().ReplaceAllString(message, "${1}…@"), "${1}…")
 }
 
 // IsLoopback reports whether a host is this machine, so that what is sent to it crosses no network.

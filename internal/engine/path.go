@@ -4,16 +4,15 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	urlScheme    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:-]+:/`)
-	fileScheme   = regexp.MustCompile(`^(file|sqlite|duckdb):(//)?`)
-	keywords     = regexp.MustCompile(`^\s*\w+\s*=`)
-	windowsDrive = regexp.MustCompile(`^/[A-Za-z]:`)
+	urlScheme    = LazyRegexp(`^[A-Za-z][A-Za-z0-9+.:-]+:/`)
+	fileScheme   = LazyRegexp(`^(file|sqlite|duckdb):(//)?`)
+	keywords     = LazyRegexp(`^\s*\w+\s*=`)
+	windowsDrive = LazyRegexp(`^/[A-Za-z]:`)
 )
 
 // FilePath returns the absolute path that a DATABASE argument names: a plain
@@ -22,7 +21,7 @@ func FilePath(target string, schemes ...string) (string, bool) {
 	path := target
 	if scheme, rest, found := strings.Cut(target, ":"); found && (scheme == "file" || slices.Contains(schemes, scheme)) {
 		path = uriPath(rest)
-	} else if urlScheme.MatchString(target) {
+	} else if urlScheme().MatchString(target) {
 		return "", false
 	}
 	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
@@ -36,9 +35,9 @@ func FilePath(target string, schemes ...string) (string, bool) {
 
 // FromFolder makes a DATABASE argument that is a relative path start at a folder, and leaves any other as it is.
 func FromFolder(folder, target string) string {
-	scheme := fileScheme.FindString(target)
+	scheme := fileScheme().FindString(target)
 	path := target[len(scheme):]
-	if path == "" || path[0] == '~' || filepath.IsAbs(path) || scheme == "" && (urlScheme.MatchString(path) || keywords.MatchString(path)) {
+	if path == "" || path[0] == '~' || filepath.IsAbs(path) || scheme == "" && (urlScheme().MatchString(path) || keywords().MatchString(path)) {
 		return target
 	}
 	if scheme != "" {
@@ -54,7 +53,7 @@ func uriPath(rest string) string {
 	if decoded, err := url.PathUnescape(rest); err == nil {
 		rest = decoded
 	}
-	if windowsDrive.MatchString(rest) {
+	if windowsDrive().MatchString(rest) {
 		return rest[1:]
 	}
 	return rest

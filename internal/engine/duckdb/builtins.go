@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"regexp"
 	"sync"
 
 	"sqlward/internal/engine"
@@ -40,7 +39,7 @@ var (
 		current_query current_query_id current_connection_id current_transaction_id`)
 	catalogFunctions = engine.NewSet("current_setting index_key")
 	unsafeFunctions  = engine.NewSet("json_serialize_plan getenv")
-	readsCatalog     = regexp.MustCompile(`duckdb_|pragma_`)
+	readsCatalog     = engine.LazyRegexp(`duckdb_|pragma_`)
 )
 
 // sensitiveViews are the system views that show the SQL of other calls.
@@ -54,7 +53,7 @@ func builtinReach(name string, inFrom, sideEffects bool, definition string) engi
 	switch {
 	case inFrom && pureTableFunctions[name]:
 		return engine.Pure
-	case inFrom && catalogTableFunctions[name], !inFrom && (catalogFunctions[name] || readsCatalog.MatchString(definition)):
+	case inFrom && catalogTableFunctions[name], !inFrom && (catalogFunctions[name] || readsCatalog().MatchString(definition)):
 		return engine.ReadsCatalog
 	case name == "nextval" || name == "currval":
 		return engine.DrawsNumbers

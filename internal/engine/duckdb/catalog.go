@@ -3,7 +3,6 @@ package duckdb
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -140,14 +139,14 @@ func namesIn(expression string) []string {
 }
 
 var (
-	enumLabels = regexp.MustCompile(`ENUM\(('([^']|'')*'(, )?)*\)`)
-	typeWords  = regexp.MustCompile(`"[^"]*"|\b[A-Z][A-Z_]+\b`)
+	enumLabels = engine.LazyRegexp(`ENUM\(('([^']|'')*'(, )?)*\)`)
+	typeWords  = engine.LazyRegexp(`"[^"]*"|\b[A-Z][A-Z_]+\b`)
 )
 
 // shortTypeName leaves an enum's labels to describe_table, and writes types in lower case as the other engines do.
 func shortTypeName(name string) string {
-	name = strings.ReplaceAll(enumLabels.ReplaceAllString(name, "ENUM"), " WITH TIME ZONE", "TZ")
-	return typeWords.ReplaceAllStringFunc(name, func(word string) string {
+	name = strings.ReplaceAll(enumLabels().ReplaceAllString(name, "ENUM"), " WITH TIME ZONE", "TZ")
+	return typeWords().ReplaceAllStringFunc(name, func(word string) string {
 		if word[0] == '"' {
 			return word
 		}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"sqlward/internal/engine"
@@ -43,7 +42,7 @@ func readCSV(ctx context.Context, s *session, path string) (*dataFile, error) {
 	case bytes.IndexByte(head, 0) >= 0:
 		return nil, errors.New("it holds NUL bytes, and so is damaged or not UTF-8 text; save it as CSV UTF-8")
 	}
-	lines := lineBreak.Split(strings.TrimPrefix(string(head), "\uFEFF"), -1)
+	lines := lineBreak().Split(strings.TrimPrefix(string(head), "\uFEFF"), -1)
 	titles := titleLines(lines)
 	source := fmt.Sprintf("%s, %s, skip = %d", sqltext.Literal(path), csvOptions, titles)
 	d, err := sniff(ctx, s, source)
@@ -70,13 +69,13 @@ func readCSV(ctx context.Context, s *session, path string) (*dataFile, error) {
 
 var (
 	errNotUTF8 = errors.New("it is not UTF-8 text; save it as CSV UTF-8")
-	lineBreak  = regexp.MustCompile(`\r\n|\r|\n`)
-	quotedCell = regexp.MustCompile(`"[^"]*"`)
+	lineBreak  = engine.LazyRegexp(`\r\n|\r|\n`)
+	quotedCell = engine.LazyRegexp(`"[^"]*"`)
 )
 
 // likelyDelimiter returns the delimiter that the first line has most of outside quotes, or "".
 func likelyDelimiter(lines []string) string {
-	bare, best := quotedCell.ReplaceAllString(lines[0], ""), ""
+	bare, best := quotedCell().ReplaceAllString(lines[0], ""), ""
 	for delimiter := range strings.SplitSeq(delimiters, "") {
 		if count := strings.Count(bare, delimiter); count > 0 && (best == "" || count > strings.Count(bare, best)) {
 			best = delimiter
@@ -95,7 +94,7 @@ func titleLines(lines []string) int {
 		if delimiter == "" {
 			continue
 		}
-		cells := func(line string) []string { return strings.Split(quotedCell.ReplaceAllString(line, "x"), delimiter) }
+		cells := func(line string) []string { return strings.Split(quotedCell().ReplaceAllString(line, "x"), delimiter) }
 		fillsMore := func(line string) bool { return strings.Trim(strings.Join(cells(line)[1:], ""), " ") != "" }
 		// A title may hold a comma. A header has as many cells as the line below it.
 		if !fillsMore(lines[at]) || at+2 < len(lines) && isProse(lines[at], delimiter) && len(cells(lines[at+1])) != len(cells(lines[at])) {
@@ -132,7 +131,7 @@ func sniff(ctx context.Context, s *session, source string) (*dialect, error) {
 }
 
 func findBadLine(ctx context.Context, s *session, source, delimiter, header string) error {
-	columns := make([]column, strings.Count(quotedCell.ReplaceAllString(header, ""), delimiter)+1)
+	columns := make([]column, strings.Count(quotedCell().ReplaceAllString(header, ""), delimiter)+1)
 	for i := range columns {
 		columns[i] = column{name: fmt.Sprint("c", i), typ: textType}
 	}
@@ -166,8 +165,8 @@ func checkLineEnds(path string) error {
 }
 
 var (
-	fieldCounts = regexp.MustCompile(`Expected Number of Columns: (\d+) Found: (\d+)`)
-	blankLine   = regexp.MustCompile(`^Original Line:\s*\nExpected`)
+	fieldCounts = engine.LazyRegexp(`Expected Number of Columns: (\d+) Found: (\d+)`)
+	blankLine   = engine.LazyRegexp(`^Original Line:\s*\nExpected`)
 )
 
 // explainCSV keeps the line's number and the cause, but not the line, which may hold a hidden column.
@@ -177,10 +176,10 @@ func explainCSV(err error) error {
 		return err
 	}
 	line := strings.Replace(failure.Message, "CSV Error on Line:", "line", 1)
-	switch counts := fieldCounts.FindStringSubmatch(failure.Detail); {
+	switch counts := fieldCounts().FindStringSubmatch(failure.Detail); {
 	case strings.Contains(failure.Message+failure.Detail, "Invalid unicode"):
 		return errNotUTF8
-	case blankLine.MatchString(failure.Detail):
+	case blankLine().MatchString(failure.Detail):
 		return fmt.Errorf("%s holds only spaces; remove it", line)
 	case counts != nil:
 		return fmt.Errorf("%s has %s fields where the header has %s", line, counts[2], counts[1])

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -251,8 +250,8 @@ func roundingRemark(ctx context.Context, s *session, path string) (string, error
 }
 
 var (
-	malformedJSON = regexp.MustCompile(`(?s)^Malformed JSON in file ".*", (at byte \d+ in [a-z/]+ \d+: .*?)\.?\s*$`)
-	misfitJSON    = regexp.MustCompile(`(?s)^JSON transform error in file ".*?", in ([a-z/]+ \d+): `)
+	malformedJSON = engine.LazyRegexp(`(?s)^Malformed JSON in file ".*", (at byte \d+ in [a-z/]+ \d+: .*?)\.?\s*$`)
+	misfitJSON    = engine.LazyRegexp(`(?s)^JSON transform error in file ".*?", in ([a-z/]+ \d+): `)
 )
 
 // explainJSON keeps the place and the cause, but not the record, which may hold a hidden column.
@@ -261,10 +260,10 @@ func explainJSON(err error) error {
 	if !ok {
 		return err
 	}
-	if match := malformedJSON.FindStringSubmatch(failure.Message); match != nil {
+	if match := malformedJSON().FindStringSubmatch(failure.Message); match != nil {
 		return errors.New("its JSON is malformed " + match[1])
 	}
-	switch match := misfitJSON.FindStringSubmatch(failure.Message); {
+	switch match := misfitJSON().FindStringSubmatch(failure.Message); {
 	case match == nil:
 		return err
 	case strings.Contains(failure.Message, "duplicate key"):

@@ -43,7 +43,7 @@ func columnDetails(row []string) engine.ColumnDetails {
 	if column.Generated == "" {
 		column.Default = row[6]
 	}
-	for token := range Syntax.Tokens(enumLabels.FindString(row[2]), 0) {
+	for token := range Syntax.Tokens(enumLabels().FindString(row[2]), 0) {
 		if token.Kind == sqltext.String {
 			column.Enum = append(column.Enum, token.Name())
 		}

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-var unknownColumn = regexp.MustCompile(`(?:Referenced column|does not have a column named|column with name|^Column) "(.+?)"`)
+var unknownColumn = engine.LazyRegexp(`(?:Referenced column|does not have a column named|column with name|^Column) "(.+?)"`)
 
 // failure explains an error in sql, given as JSON after an optional prefix.
 func failure(text, sql string) *engine.Error {
@@ -30,7 +29,7 @@ func failure(text, sql string) *engine.Error {
 	}
 	switch details.Type {
 	case "Binder", "Catalog":
-		if match := unknownColumn.FindStringSubmatch(message); match != nil {
+		if match := unknownColumn().FindStringSubmatch(message); match != nil {
 			err.UnknownColumn = match[1]
 		} else {
 			err.Hint = strings.Join(strings.Fields(more), " ")

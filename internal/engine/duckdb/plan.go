@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 // planPrefix asks for JSON, because DuckDB's own drawing of a plan is mostly boxes.
 const planPrefix = "EXPLAIN (FORMAT JSON) "
 
-var copyOperator = regexp.MustCompile(`"name": "\w*COPY`)
+var copyOperator = engine.LazyRegexp(`"name": "\w*COPY`)
 
 type operator struct {
 	Name     string                     `json:"name"`

@@ -32,7 +32,7 @@ func (n *native) refuseCopy(sql string, params []engine.Value) error {
 	if err := n.stream(planPrefix+sql[start:], params, nil, &plan); err != nil {
 		return shift(err, start-len(planPrefix))
 	}
-	if copyOperator.MatchString(plan[0][1]) {
+	if copyOperator().MatchString(plan[0][1]) {
 		return new(errNotARead)
 	}
 	return nil

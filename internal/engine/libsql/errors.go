@@ -8,7 +8,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"sqlward/internal/engine"
@@ -82,10 +81,10 @@ func (d *database) httpFailure(status int, body []byte) *engine.Error {
 }
 
 // messageDressing is what servers put around SQLite's own message.
-var messageDressing = regexp.MustCompile(`^(SQLite error|SQL input error|SQL_INPUT_ERROR|Parse error|Runtime error): | \(\d+\)$| \(at offset \d+\)$`)
+var messageDressing = engine.LazyRegexp(`^(SQLite error|SQL input error|SQL_INPUT_ERROR|Parse error|Runtime error): | \(\d+\)$| \(at offset \d+\)$`)
 
 func (d *database) statementFailure(reported *serverError) *engine.Error {
-	message := d.scrub(messageDressing.ReplaceAllString(reported.Message, ""))
+	message := d.scrub(messageDressing().ReplaceAllString(reported.Message, ""))
 	lower := strings.ToLower(message)
 	switch {
 	case reported.Code == "RESPONSE_TOO_LARGE":

@@ -2,27 +2,26 @@ package mysql
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"sqlward/internal/engine"
 )
 
 var (
-	grantLine      = regexp.MustCompile(`^GRANT (.+?) ON (\S+) TO `)
-	grantedColumns = regexp.MustCompile(` \([^)]*\)`)
+	grantLine      = engine.LazyRegexp(`^GRANT (.+?) ON (\S+) TO `)
+	grantedColumns = engine.LazyRegexp(` \([^)]*\)`)
 	rowPrivileges  = engine.NewSet("INSERT UPDATE DELETE")
 )
 
 func (c *conn) Powers(ctx context.Context, writes bool) (powers []string, err error) {
 	grants, err := c.rows(ctx, "SHOW GRANTS")
 	for _, grant := range grants {
-		match := grantLine.FindStringSubmatch(grant[0])
+		match := grantLine().FindStringSubmatch(grant[0])
 		if match == nil {
 			continue
 		}
 		var beyond []string
-		for privilege := range strings.SplitSeq(grantedColumns.ReplaceAllString(match[1], ""), ",") {
+		for privilege := range strings.SplitSeq(grantedColumns().ReplaceAllString(match[1], ""), ",") {
 			privilege = strings.TrimSpace(privilege)
 			needed := privilege == "SELECT" || privilege == "SHOW VIEW" || writes && rowPrivileges[privilege]
 			if privilege != "USAGE" && (!needed || match[2] == "*.*") {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,10 +171,10 @@ func (l loader) addTable(_ *engine.Table, row []string) {
 }
 
 // displayWidth says nothing of the values, but for tinyint(1), which is how a boolean is declared.
-var displayWidth = regexp.MustCompile(`^((?:small|medium|big)?int|year)\(\d+\)|^(tinyint)\([2-9]\)`)
+var displayWidth = engine.LazyRegexp(`^((?:small|medium|big)?int|year)\(\d+\)|^(tinyint)\([2-9]\)`)
 
 func (l loader) addColumn(table *engine.Table, row []string) {
-	column := engine.Column{Name: row[0], Type: displayWidth.ReplaceAllString(row[1], "$1$2"), Comment: row[2], Sources: namesIn(row[3])}
+	column := engine.Column{Name: row[0], Type: displayWidth().ReplaceAllString(row[1], "$1$2"), Comment: row[2], Sources: namesIn(row[3])}
 	table.Columns = append(table.Columns, column)
 	facts := l.tables[table]
 	facts.shape = appendFields(facts.shape, row[0], row[1], row[3])
@@ -185,13 +184,13 @@ func (l loader) addColumn(table *engine.Table, row []string) {
 // namesIn returns the columns of an expression that the server has written, in which all are quoted.
 func namesIn(sql string) (names []string) {
 	// MySQL puts a backslash before each quote of a string here, so strings cannot be told apart.
-	for _, quoted := range quotedName.FindAllString(sql, -1) {
+	for _, quoted := range quotedName().FindAllString(sql, -1) {
 		names = append(names, sqltext.Token{Kind: sqltext.QuotedName, Text: quoted}.Name())
 	}
 	return names
 }
 
-var quotedName = regexp.MustCompile("`(?:[^`]|``)*`")
+var quotedName = engine.LazyRegexp("`(?:[^`]|``)*`")
 
 func (l loader) addView(table *engine.Table, row []string) {
 	l.viewSQL[table] = row[0]

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -62,12 +61,12 @@ func (c *conn) verifyTables(ctx context.Context, tables []*engine.Table, facts *
 	return nil
 }
 
-var nextNumber = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+var nextNumber = engine.LazyRegexp(` AUTO_INCREMENT=\d+`)
 
 // verifyTable reads information_schema, which is slow, only when the server has shown a new definition, or none.
 func (c *conn) verifyTable(ctx context.Context, table *engine.Table, shown string, facts *catalogFacts) error {
 	if facts.tables[table].counts {
-		shown = nextNumber.ReplaceAllString(shown, "")
+		shown = nextNumber().ReplaceAllString(shown, "")
 	}
 	if verified, _ := facts.verified.Load(table); shown != "" && verified == shown {
 		return nil

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-var checkLine = regexp.MustCompile(`(?m)^  .*? CHECK \((.*)\)(?: /\*.*\*/)?,?$`)
+var checkLine = engine.LazyRegexp(`(?m)^  .*? CHECK \((.*)\)(?: /\*.*\*/)?,?$`)
 
 // Describe takes checks from SHOW CREATE TABLE, since information_schema keeps them from an account that has only SELECT.
 func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Catalog) (*engine.Details, error) {
@@ -30,7 +29,7 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Cata
 	}
 	describeIndexes(details, table, keys)
 	if shown, denied := c.rows(ctx, showCreate(table)); denied == nil && table.Kind == "" {
-		for _, match := range checkLine.FindAllStringSubmatch(shown[0][1], -1) {
+		for _, match := range checkLine().FindAllStringSubmatch(shown[0][1], -1) {
 			details.Checks = append(details.Checks, engine.Clause{SQL: match[1], Columns: namesIn(match[1])})
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ const (
 // packetOverflowed is a warning's number, as SHOW WARNINGS gives it.
 const packetOverflowed = "1301"
 
-var unknownName = regexp.MustCompile(`^Unknown column '(?:[^']*\.)?([^'.]*)' in`)
+var unknownName = engine.LazyRegexp(`^Unknown column '(?:[^']*\.)?([^'.]*)' in`)
 
 func (c *conn) failure(err error) error {
 	server, fromServer := errors.AsType[*client.MySQLError](err)
@@ -60,7 +59,7 @@ func (c *conn) failure(err error) error {
 	case noSuchTable:
 		e.Code = engine.TableNotFound
 	case unknownColumn:
-		if match := unknownName.FindStringSubmatch(e.Message); match != nil {
+		if match := unknownName().FindStringSubmatch(e.Message); match != nil {
 			e.UnknownColumn = match[1]
 		}
 	case ambiguousColumn: // which has the SQLSTATE of a violation

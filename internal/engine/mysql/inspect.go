@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,10 +106,10 @@ func (w *walker) refusesByWords() bool {
 	return !readingWords[w.Verb] && slices.ContainsFunc(parser.Keywords, func(keyword parser.KeywordsType) bool { return keyword.Word == w.Verb })
 }
 
-var nearText = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.{0,200})`)
+var nearText = engine.LazyRegexp(`(?s)^line \d+ column \d+ near "(.{0,200})`)
 
 func syntaxError(sql, blanked string, span sqltext.Span, err error) *engine.Error {
-	match := nearText.FindStringSubmatch(err.Error())
+	match := nearText().FindStringSubmatch(err.Error())
 	if match == nil {
 		return engine.Errorf(engine.SQLError, "%.300s", err)
 	}

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -85,7 +84,7 @@ func (w *walker) merge(merge *ast.MergeStmt) {
 
 // sequence notes the one that a write draws from, which may count a hidden table's rows. Unless its name is plain to see, it may be any.
 func (w *walker) sequence(argument *ast.A_Const) {
-	parts := plainName.FindStringSubmatch(argument.GetSval().GetSval())
+	parts := plainName().FindStringSubmatch(argument.GetSval().GetSval())
 	if parts == nil {
 		w.mentionType(engine.Name{Name: "regclass"}, true)
 		return
@@ -99,7 +98,7 @@ func (w *walker) sequence(argument *ast.A_Const) {
 	w.Tables = append(w.Tables, engine.TableRef{Name: engine.Name{Schema: spelled(parts[1]), Name: spelled(parts[2])}, Start: int(argument.Location), Attached: true})
 }
 
-var plainName = regexp.MustCompile(`^(?:(\w+|"[^"]+")\.)?([A-Za-z_]\w*|"[^"]+")$`)
+var plainName = engine.LazyRegexp(`^(?:(\w+|"[^"]+")\.)?([A-Za-z_]\w*|"[^"]+")$`)
 
 // schemaChange takes only what it lists. In a definition, every table outside a query is attached.
 func (w *walker) schemaChange(statement any) {

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"sqlward/internal/engine"
@@ -39,7 +38,7 @@ const (
 var identities = map[string]string{"a": "always as identity", "d": "by default as identity"}
 
 // indexPreamble is a definition up to its access method. Quoted names may hold anything.
-var indexPreamble = regexp.MustCompile(`^(?s:"[^"]*"|[^"])*? USING (btree )?`)
+var indexPreamble = engine.LazyRegexp(`^(?s:"[^"]*"|[^"])*? USING (btree )?`)
 
 func (c *conn) Describe(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Details, error) {
 	details, oid := &engine.Details{}, []byte(factsOf(catalog).tables[table].oid)
@@ -53,7 +52,7 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, catalog *engin
 			}
 		}, oid),
 		each(indexesSQL, func(r record) {
-			keys := engine.Clause{SQL: indexPreamble.ReplaceAllString(r.text(2), ""), Columns: r.list(3)}
+			keys := engine.Clause{SQL: indexPreamble().ReplaceAllString(r.text(2), ""), Columns: r.list(3)}
 			details.Indexes = append(details.Indexes, engine.Index{Name: r.text(0), Unique: r.bool(1), Clause: keys})
 		}, oid),
 	)

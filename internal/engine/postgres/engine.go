@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -18,12 +17,12 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-var keywordForm = regexp.MustCompile(`^\s*(host|hostaddr|port|dbname|user|password|passfile|service|options|ssl[a-z]*|connect_timeout|application_name|target_session_attrs)\s*=`)
+var keywordForm = engine.LazyRegexp(`^\s*(host|hostaddr|port|dbname|user|password|passfile|service|options|ssl[a-z]*|connect_timeout|application_name|target_session_attrs)\s*=`)
 
 // Driver accepts libpq's two forms of connection string.
 var Driver = engine.Driver{
 	Accepts: func(target string) bool {
-		return strings.HasPrefix(target, "postgres://") || strings.HasPrefix(target, "postgresql://") || keywordForm.MatchString(target)
+		return strings.HasPrefix(target, "postgres://") || strings.HasPrefix(target, "postgresql://") || keywordForm().MatchString(target)
 	},
 	Open: open,
 }

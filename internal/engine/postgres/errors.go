@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +27,7 @@ const (
 	cannotConnectNow     = "57P03"
 )
 
-var undefinedColumnName = regexp.MustCompile(`^column (?:"(.+?)"|\S+\.(\S+)) (?:does not exist|specified)`)
+var undefinedColumnName = engine.LazyRegexp(`^column (?:"(.+?)"|\S+\.(\S+)) (?:does not exist|specified)`)
 
 // failure explains an error on an open connection.
 func (c *conn) failure(ctx context.Context, err error) error {
@@ -60,7 +59,7 @@ func (c *conn) failure(ctx context.Context, err error) error {
 	case queryCanceled:
 		failure.Code = engine.Timeout
 	case undefinedColumn:
-		if match := undefinedColumnName.FindStringSubmatch(server.Message); match != nil {
+		if match := undefinedColumnName().FindStringSubmatch(server.Message); match != nil {
 			failure.UnknownColumn = match[1] + match[2]
 		}
 	}

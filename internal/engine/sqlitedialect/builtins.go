@@ -1,7 +1,6 @@
 package sqlitedialect
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
@@ -110,7 +109,7 @@ var pureFunctions = engine.NewSet(`-> ->> abs acos acosh asin asinh atan atan2 a
 	unixepoch unlikely upper zeroblob`)
 
 // pureFamilies are what libSQL and Turso add: vectors, arrays, search, and the sqlean extensions other than its files and SQL.
-var pureFamilies = regexp.MustCompile(`^(vector|libsql_vector|array_|fts_|uuid|time_|dur_|regexp_|text_|math_|stats_|crypto_|fuzzy_|struct_|union_)` +
+var pureFamilies = engine.LazyRegexp(`^(vector|libsql_vector|array_|fts_|uuid|time_|dur_|regexp_|text_|math_|stats_|crypto_|fuzzy_|struct_|union_)` +
 	`|^(gen_random_uuid|make_date|make_timestamp|to_timestamp|string_reverse|string_to_array|turso_version|libsql_version|stddev|variance)$`)
 
 // unsafeFunctions are refused even where the server does not list its functions.
@@ -123,7 +122,7 @@ func addFunctions(catalog *engine.Catalog, listed engine.Rows) {
 		catalog.AddFunction(&engine.Function{Schema: mainSchema, Name: name})
 	}
 	for _, row := range listed {
-		if name := engine.LowerASCII(row[0]); !pureFunctions[name] && !pureFamilies.MatchString(name) && !unsafeFunctions[name] {
+		if name := engine.LowerASCII(row[0]); !pureFunctions[name] && !pureFamilies().MatchString(name) && !unsafeFunctions[name] {
 			catalog.AddFunction(&engine.Function{Schema: mainSchema, Name: name})
 		}
 	}

@@ -4,7 +4,6 @@ package sqlitedialect
 
 import (
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -35,12 +34,12 @@ func CheckSchema(options engine.Options) error {
 	return nil
 }
 
-var noSuchColumn = regexp.MustCompile(`no such column: (?:.*\.)?(.+)`)
+var noSuchColumn = engine.LazyRegexp(`no such column: (?:.*\.)?(.+)`)
 
 // StatementError classifies the message of a statement that failed.
 func StatementError(message string) *engine.Error {
 	err := &engine.Error{Code: engine.SQLError, Message: message}
-	if match := noSuchColumn.FindStringSubmatch(message); match != nil {
+	if match := noSuchColumn().FindStringSubmatch(message); match != nil {
 		err.UnknownColumn = match[1]
 	}
 	if strings.Contains(message, "no such table: ") {
