@@ -54,6 +54,7 @@ func TestAJoinChecksItsTablesInOneRoundTrip(t *testing.T) {
 	proxy, target := ThroughProxy(t, db.Target)
 	agent := suite.Serve(t, target, "--allow-all", "--deny", "vault", "--max-connections", "1")
 	agent.WantRows("SELECT count(*) FROM a, `b;`, c", "[[0]]")
+	agent.WantRows("SELECT 1", "[[1]]") // the close of a prepared statement has no answer, and would hide the next turn
 	before := proxy.Turns.Load()
 	if agent.WantRows("SELECT count(*) FROM a, c", "[[0]]"); proxy.Turns.Load() != before+2 {
 		t.Errorf("%d round trips", proxy.Turns.Load()-before)
