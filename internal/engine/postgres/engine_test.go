@@ -238,3 +238,17 @@ func TestAListingSeesAChangeThatCommitsOutOfTurn(t *testing.T) {
 		WantText(t, agent.Call("list_tables", Args{}).Text, "made_"+strconv.Itoa(i))
 	}
 }
+
+func TestNoCountCarriesOverIntoTheNextWrite(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE a AS SELECT generate_series(1, 9) AS n; CREATE TABLE b AS TABLE a; CREATE TABLE c AS TABLE a")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	for _, c := range [][2]string{
+		{"UPDATE a SET n = n WHERE n <= 3", `"affected_rows":3`},
+		{"UPDATE b SET n = n WHERE n <= 3", `"affected_rows":3`},
+		{"UPDATE a SET n = n WHERE n <= 3", `"affected_rows":3`},
+		{"UPDATE c SET n = n WHERE n <= 5; UPDATE a SET n = n / 0 WHERE n = 1", "division by zero"},
+		{"UPDATE c SET n = n WHERE n <= 3", `"affected_rows":3`},
+	} {
+		WantText(t, agent.Call("write_query", Args{"query": c[0], "expect_rows": 3}).Text, c[1])
+	}
+}

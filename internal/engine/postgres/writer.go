@@ -2,45 +2,44 @@ package postgres
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"sqlward/internal/engine"
 )
 
 var (
-	beginWrite = step{sql: "BEGIN READ WRITE"}
-	// A schema change that waits for its lock has every later reader queue behind it.
-	// It is not kept prepared, since preparing takes a snapshot, after which a transaction cannot become READ WRITE.
-	boundWaits = step{sql: "SELECT pg_catalog.set_config('lock_timeout', '2s', true), " +
-		"pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true)"}
+	beginWrite    = step{sql: "BEGIN READ WRITE"}
 	checkDeferred = step{sql: "SET CONSTRAINTS ALL IMMEDIATE", routine: true}
 	commit        = step{sql: "COMMIT", routine: true}
 )
 
-const (
-	// overwrittenSQL takes in cascades and triggers. It can carry over from an earlier transaction, so only its growth counts.
-	overwrittenSQL = `
-		SELECT coalesce(sum(pg_catalog.pg_stat_get_xact_tuples_updated(oid) + pg_catalog.pg_stat_get_xact_tuples_deleted(oid)), 0),
-			pg_catalog.current_setting('track_counts')::bool
-		FROM pg_catalog.pg_class WHERE oid >= ` + firstUserOID + ` AND relkind = 'r'`
+// openWriteSQL bounds waits, since a schema change that waits for its lock has every later reader queue behind it.
+// It is not kept prepared, since preparing takes a snapshot, after which a transaction cannot become READ WRITE.
+const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, pg_catalog.set_config('lock_timeout', '2s', true),
+	pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true)`
 
-	// A transaction that draws from a sequence keeps a lock on it.
-	usedSequenceSQL = `
-		SELECT EXISTS (SELECT FROM pg_catalog.pg_locks JOIN pg_catalog.pg_sequence ON seqrelid = relation
-			WHERE pid = pg_catalog.pg_backend_pid() AND mode = 'RowExclusiveLock')`
-)
+// A transaction that draws from a sequence keeps a lock on it.
+const usedSequenceSQL = `
+	SELECT EXISTS (SELECT FROM pg_catalog.pg_locks JOIN pg_catalog.pg_sequence ON seqrelid = relation
+		WHERE pid = pg_catalog.pg_backend_pid() AND mode = 'RowExclusiveLock')`
 
 type writer struct {
 	*conn
+	// counting is false where track_counts is off.
+	counting bool
+	// counted holds the tables that may have a count in the session. It is nil when that could be any.
+	counted overwrites
 }
 
 func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
 	c, err := d.connect(ctx)
-	return writer{c}, err
+	return &writer{conn: c}, err
 }
 
-func (w writer) Begin(ctx context.Context) error {
-	err := w.failure(ctx, w.send(ctx, append(w.opening(beginWrite), boundWaits)...))
+func (w *writer) Begin(ctx context.Context) error {
+	open := each(openWriteSQL, func(r record) { w.counting = r.bool(0) })
+	err := w.failure(ctx, w.send(ctx, append(w.opening(beginWrite), open)...))
 	if w.writing = err == nil; !w.writing {
 		w.abandon()
 	}
@@ -48,15 +47,10 @@ func (w writer) Begin(ctx context.Context) error {
 }
 
 // Exec is one round trip. It checks the basis again at the end, when the statements' locks keep it from changing.
-func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (tally engine.Tally, err error) {
-	facts, counting := factsOf(batch.Basis.Catalog), true
-	count := func(sign int64) step {
-		read := each(overwrittenSQL, func(r record) { tally.Overwritten, counting = tally.Overwritten+sign*r.int(0), r.bool(1) })
-		read.routine = true
-		return read
-	}
+func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (tally engine.Tally, err error) {
+	facts, before, after := factsOf(batch.Basis.Catalog), overwrites{}, overwrites{}
 	changesSchema := slices.ContainsFunc(batch.Statements, func(s engine.Write) bool { return s.Facts.Effect == engine.ChangesSchema })
-	steps := []step{facts.check(batch.Basis), count(-1)}
+	steps := []step{facts.check(batch.Basis), before.readAmong(w.counted)}
 	for _, statement := range batch.Statements {
 		args, err := w.arguments(ctx, statement.SQL, statement.Params, facts)
 		if err != nil {
@@ -71,16 +65,21 @@ func (w writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) 
 	if batch.Last {
 		steps = append(steps, checkDeferred)
 	}
-	if steps = append(steps, count(1)); !changesSchema {
+	if steps = append(steps, after.readLocked()); !changesSchema {
 		steps = append(steps, facts.check(batch.Basis))
 	}
 	if batch.Last && batch.Dry {
 		steps = append(steps, each(usedSequenceSQL, func(r record) { tally.UsedSequence = r.bool(0) }))
 	}
+	w.counted = nil
 	if err := w.failure(ctx, w.send(ctx, steps...)); err != nil {
 		return tally, err
 	}
-	if !counting {
+	if tally.Overwritten = after.since(before); !w.pooled {
+		maps.Copy(before, after)
+		w.counted = before
+	}
+	if !w.counting {
 		return tally, estimate(batch, &tally)
 	}
 	return tally, nil
@@ -103,12 +102,12 @@ func estimate(batch engine.Batch, tally *engine.Tally) error {
 	return nil
 }
 
-func (w writer) Commit(ctx context.Context) error {
+func (w *writer) Commit(ctx context.Context) error {
 	defer w.Rollback()
 	return w.failure(ctx, w.send(ctx, unlock, commit))
 }
 
-func (w writer) Rollback() {
+func (w *writer) Rollback() {
 	w.writing = false
 	w.abandon()
 }

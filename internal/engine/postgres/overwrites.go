@@ -1,0 +1,48 @@
+package postgres
+
+// overwrites holds, by the ID of a table, the session's count of the rows updated or deleted there, cascades and triggers included.
+// A count can carry over from an earlier transaction, so only its growth tells.
+type overwrites map[string]int64
+
+const (
+	overwritesSQL = `
+		SELECT oid, pg_catalog.pg_stat_get_xact_tuples_updated(oid) + pg_catalog.pg_stat_get_xact_tuples_deleted(oid)
+		FROM pg_catalog.pg_class WHERE relkind = 'r'`
+	// Going through every table takes a microsecond for each.
+	ofAllSQL    = overwritesSQL + ` AND oid >= ` + firstUserOID
+	ofListedSQL = overwritesSQL + ` AND oid = ANY ((SELECT $1::oid[])::oid[])`
+	// A transaction keeps a lock on each table that it has changed.
+	ofLockedSQL = overwritesSQL + ` AND oid = ANY (ARRAY(
+		SELECT relation FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid() AND relation >= ` + firstUserOID + `))`
+)
+
+// readAmong returns the step that reads the counts of some tables, or with nil of all.
+func (o overwrites) readAmong(tables overwrites) step {
+	if tables == nil {
+		return o.read(ofAllSQL)
+	}
+	var ids arrayLiteral
+	for id := range tables {
+		ids.add(id)
+	}
+	return o.read(ofListedSQL, ids.close())
+}
+
+func (o overwrites) readLocked() step { return o.read(ofLockedSQL) }
+
+func (o overwrites) read(sql string, args ...[]byte) step {
+	read := each(sql, func(r record) {
+		if count := r.int(1); count > 0 {
+			o[r.text(0)] = count
+		}
+	}, args...)
+	read.routine = true
+	return read
+}
+
+func (o overwrites) since(before overwrites) (growth int64) {
+	for id, count := range o {
+		growth += count - before[id]
+	}
+	return growth
+}
