@@ -25,21 +25,19 @@ type engine struct {
 	finish string
 	// longText is the type that holds a megabyte of text.
 	longText string
-	// lockedByWriter is true if a contender that may write keeps the others out.
-	lockedByWriter bool
 }
 
 // mySQLAccount has a password, without which Toolbox does not start.
 const mySQLAccount = "bench:bench"
 
 var engines = []engine{
-	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT", false},
-	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT", false},
+	{"SQLite", lab.SQLite, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT"},
+	{"PostgreSQL", func() (lab.Lab, error) { return lab.Postgres() }, []contender{sqlward, dbhub, toolbox}, "ANALYZE", "TEXT"},
 	{"MySQL", func() (lab.Lab, error) { return lab.MySQL() }, []contender{sqlward, dbhub, toolbox},
-		"ANALYZE TABLE items; CREATE USER IF NOT EXISTS bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT", false},
+		"ANALYZE TABLE items; CREATE USER IF NOT EXISTS bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost", "LONGTEXT"},
 	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
-	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE", "TEXT", false},
-	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE", "TEXT", true},
+	{"libSQL", lab.LibSQL, []contender{sqlward, mcpLibSQL}, "ANALYZE", "TEXT"},
+	{"DuckDB", ducklab.New, []contender{sqlward, bareDriver}, "ANALYZE", "TEXT"},
 }
 
 // A contender is a server, and the way to hand it SQL.
@@ -85,11 +83,6 @@ func (s setting) guards() []string {
 var sqlward = contender{name: "sqlward", tool: "query", argument: "query", writeTool: "write_query", batches: true, schema: listTables, command: func(s setting) *exec.Cmd {
 	return exec.Command(s.binary, slices.Concat(s.transport("", "--token "+benchToken+" --http"), s.guards(), []string{fmt.Sprint("--write=", s.writes), s.target})...)
 }}
-
-func readOnly(c contender) contender {
-	c.writeTool, c.batches = "", false
-	return c
-}
 
 // besideItself returns sqlward, and a variant of it.
 func besideItself(name, binary string, flags ...string) []contender {

@@ -107,7 +107,7 @@ func (e engine) measure(o options) error {
 	if o.alone {
 		e.contenders = e.contenders[:1]
 	}
-	where := setting{options: o, folder: folder, target: target, withTables: withTables, protocol: commonProtocol, writes: !e.lockedByWriter || len(e.contenders) == 1}
+	where := setting{options: o, folder: folder, target: target, withTables: withTables, protocol: commonProtocol}
 	for _, c := range e.contenders {
 		started, err := c.start(where)
 		if err != nil {
@@ -118,7 +118,7 @@ func (e engine) measure(o options) error {
 	}
 	fmt.Printf("\n| %s | ratio |\n|---%s|\n", strings.Join(names, " | "), strings.Repeat("|--:", len(names)))
 	for _, w := range works {
-		if w.name == delayedRead && filepath.IsAbs(target) || !where.writes && !w.suits(readOnly(sqlward)) {
+		if w.name == delayedRead && filepath.IsAbs(target) {
 			continue
 		}
 		medians, err := w.compare(clients, o)

@@ -32,8 +32,8 @@ var shapes = []shape{
 	{"insert among %d tables", 2000, isSqlward, nil, func(tables int) sampler { return among(tables, inserts(1, 1)) }},
 	formatted("objects"),
 	formatted("table"),
-	{"one insert of %d rows", 1000, canWrite, nil, func(rows int) sampler { return inserts(1, rows).sample }},
-	{"batch of %d inserts", 500, canBatch, nil, func(statements int) sampler { return inserts(statements, 1).sample }},
+	{"one insert of %d rows", 1000, canWrite, nil, func(rows int) sampler { return apart(inserts(1, rows)) }},
+	{"batch of %d inserts", 500, canBatch, nil, func(statements int) sampler { return apart(inserts(statements, 1)) }},
 	{"update of %d rows", 10, canWrite, nil, updates},
 	{"%d rows over HTTP", 1000, isFull, nil, func(rows int) sampler { return overHTTP(rowsOf(rows, 1)) }},
 	{"%d rows over SSE", 1000, isSqlward, nil, func(rows int) sampler { return overSSE(rowsOf(rows, 1)) }},
@@ -139,9 +139,9 @@ func formatted(format string) shape {
 }
 
 func updates(rows int) sampler {
-	return writes(func(call int) []string {
+	return apart(writes(func(call int) []string {
 		return []string{fmt.Sprintf("UPDATE items SET weight = weight + 1 WHERE id >= %d AND id < %[1]d + %d", call*7919%(itemCount-rows), rows)}
-	}).sample
+	}))
 }
 
 // onCommandLine times a whole run of "sqlward query".

@@ -68,8 +68,8 @@ var workloads = []workload{
 	heavy("aggregate", "SELECT category, count(*), sum(quantity), max(sku) FROM items WHERE id <> -%d GROUP BY category"),
 	heavy("join", "SELECT count(*), max(b.sku) FROM items a JOIN items b ON b.id = a.quantity * 600 + 599 WHERE a.id <> -%d"),
 	heavy("top 10", "SELECT sku FROM items WHERE id <> -%d ORDER BY title <> '', sku DESC LIMIT 10"),
-	{"insert of 1 row", canWrite, inserts(1, 1).sample},
-	{"batch of 1,000 inserts", canBatch, inserts(1000, 1).sample},
+	{"insert of 1 row", canWrite, apart(inserts(1, 1))},
+	{"batch of 1,000 inserts", canBatch, apart(inserts(1000, 1))},
 	{"start to first result", isServer, startUp},
 	{"idle memory, MB", isServer, idleMemory("VmRSS")},
 	{"idle memory less mapped files, MB", isServer, idleMemory("RssAnon")},
@@ -109,9 +109,13 @@ func describing(word func(call int) string) calls {
 
 var searching = describing(func(call int) string { return fmt.Sprintf("ledger_%05d", call*7%1990) })
 
-// among repeats calls on a database that has more tables.
+// apart repeats writes on a database of their own, since DuckDB's writer keeps all others out.
+func apart(w calls) sampler { return among(usualTables+1, w) }
+
+// among repeats calls on another database, which may be written.
 func among(tables int, w calls) sampler {
 	return onTwin(fmt.Sprint(tables, " tables"), w, func(c contender, s setting) (_ link, err error) {
+		s.writes = true
 		if s.target, err = s.withTables(tables); err != nil {
 			return nil, err
 		}
