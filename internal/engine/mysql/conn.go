@@ -257,8 +257,7 @@ func (c *conn) feed(q query, rows driver.Rows, sink engine.Sink) error {
 		}
 		size := 0
 		for i, value := range raw {
-			var err error
-			if row[i], err = decode(value, decoders[i]); err != nil {
+			if err := decode(&row[i], value, decoders[i]); err != nil {
 				return err
 			}
 			size += len(row[i].Bytes)

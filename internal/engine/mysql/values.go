@@ -14,7 +14,7 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// A decoder makes a value of what the driver leaves as bytes.
+// A decoder makes a value of what the driver leaves as bytes. A nil one leaves them as text.
 type decoder func([]byte) (engine.Value, error)
 
 // metadata reaches what the driver knows of a column but does not export. The tests of values pin the names.
@@ -71,24 +71,26 @@ func decoderFor(typ string) decoder {
 	case "timestamp":
 		return func(raw []byte) (engine.Value, error) { return instant(raw), nil }
 	default:
-		return func(raw []byte) (engine.Value, error) { return text(raw), nil }
+		return nil
 	}
 }
 
-func decode(value driver.Value, fromBytes decoder) (engine.Value, error) {
+func decode(cell *engine.Value, value driver.Value, fromBytes decoder) (err error) {
+	cell.Kind, cell.Bytes = engine.Null, nil
 	switch value := value.(type) {
 	case int64:
-		return engine.Value{Kind: engine.Integer, Int: value}, nil
+		cell.Kind, cell.Int = engine.Integer, value
 	case float64:
-		return engine.Value{Kind: engine.Float, Float: value}, nil
+		cell.Kind, cell.Float = engine.Float, value
 	case float32:
-		shortest, _ := strconv.ParseFloat(strconv.FormatFloat(float64(value), 'g', -1, 32), 64)
-		return engine.Value{Kind: engine.Float, Float: shortest}, nil
+		cell.Kind = engine.Float
+		cell.Float, _ = strconv.ParseFloat(strconv.FormatFloat(float64(value), 'g', -1, 32), 64)
 	case []byte:
-		return fromBytes(value)
-	default:
-		return engine.Value{}, nil
+		if cell.Kind, cell.Bytes = engine.Text, value; fromBytes != nil {
+			*cell, err = fromBytes(value)
+		}
 	}
+	return err
 }
 
 func text(raw []byte) engine.Value { return engine.Value{Kind: engine.Text, Bytes: raw} }
