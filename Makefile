@@ -13,20 +13,21 @@ install:
 dist:
 	TAGS=$(TAGS) scripts/dist
 
+# Go would reuse a result, not seeing that the built binary or the chosen server has changed.
 test:
 	scripts/install-test-servers
-	RAPID_SEED=1 go test ./...
+	RAPID_SEED=1 go test -count=1 ./...
 
 # Other people's clients and servers, from npm.
 interop: e2e/node_modules
-	scripts/with-node go test -tags interop -run Interop ./e2e
+	scripts/with-node go test -count=1 -tags interop -run Interop ./e2e
 
 # Load and faults, then the contract through PgBouncer and, less its writes, on a hot standby.
 soak:
 	scripts/install-test-servers pgbouncer
-	go test -tags soak -run Soak -v -timeout 30m ./e2e
-	PATH="$$PATH:/usr/sbin" SQLWARD_TEST_POSTGRES_VIA=pgbouncer go test -run Contract ./internal/engine/postgres
-	SQLWARD_TEST_POSTGRES_VIA=standby go test -run Contract -skip 'Contract/writes|Contract/cases/(writes|migrations)' ./internal/engine/postgres
+	go test -count=1 -tags soak -run Soak -v -timeout 30m ./e2e
+	PATH="$$PATH:/usr/sbin" SQLWARD_TEST_POSTGRES_VIA=pgbouncer go test -count=1 -run Contract ./internal/engine/postgres
+	SQLWARD_TEST_POSTGRES_VIA=standby go test -count=1 -run Contract -skip 'Contract/writes|Contract/cases/(writes|migrations)' ./internal/engine/postgres
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
