@@ -21,9 +21,7 @@ func (c *Catalog) links() *backlinks {
 				l.children[parent] = append(l.children[parent], table)
 			}
 			for _, key := range table.ForeignKeys {
-				if known := l.referrers[key.Target]; len(known) == 0 || known[len(known)-1] != table {
-					l.referrers[key.Target] = append(known, table)
-				}
+				l.referrers[key.Target] = append(l.referrers[key.Target], table)
 			}
 		}
 	})

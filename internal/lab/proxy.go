@@ -24,12 +24,18 @@ type Proxy struct {
 	open     map[net.Conn]bool
 }
 
-func newProxy(port int) (*Proxy, error) {
+// Intercept returns a proxy to the server of a URL, and the URL that leads through it.
+func Intercept(target string) (*Proxy, string, error) {
+	server, err := url.Parse(target)
+	if err != nil {
+		return nil, "", err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	p := &Proxy{listener: listener, open: map[net.Conn]bool{}}
+	port, _ := strconv.Atoi(server.Port())
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -39,21 +45,7 @@ func newProxy(port int) (*Proxy, error) {
 			go p.forward(client, port)
 		}
 	}()
-	return p, nil
-}
-
-// Intercept returns a proxy to the server of a URL, and the URL that leads through it.
-func Intercept(target string) (*Proxy, string, error) {
-	server, err := url.Parse(target)
-	if err != nil {
-		return nil, "", err
-	}
-	port, _ := strconv.Atoi(server.Port())
-	p, err := newProxy(port)
-	if err != nil {
-		return nil, "", err
-	}
-	server.Host = p.listener.Addr().String()
+	server.Host = listener.Addr().String()
 	return p, server.String(), nil
 }
 

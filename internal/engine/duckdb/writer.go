@@ -23,8 +23,9 @@ func (d writableDatabase) ConnectWriter(ctx context.Context) (engine.Writer, err
 }
 
 func (w writer) Begin(ctx context.Context) error {
+	w.writing = true
 	err := w.exec(ctx, "BEGIN")
-	if w.writing = err == nil; !w.writing {
+	if err != nil {
 		w.Rollback()
 	}
 	return err
@@ -76,14 +77,15 @@ func (w writer) Commit(context.Context) error {
 	w.process.committing.Lock()
 	defer w.process.committing.Unlock()
 	err := w.exec(context.Background(), "COMMIT")
-	if err != nil && !w.process.alive() {
+	if w.writing = err != nil; w.writing && !w.process.alive() {
 		return errProcessEnded()
 	}
 	return err
 }
 
 func (w writer) Rollback() {
-	// It fails if there is no transaction any more, which is as good.
-	_ = w.exec(context.Background(), "ROLLBACK")
+	if w.writing {
+		_ = w.exec(context.Background(), "ROLLBACK") // it fails if there is no transaction any more, which is as good
+	}
 	w.writing, w.schemaChanged = false, false
 }
