@@ -65,6 +65,23 @@ func TestOneDatabaseThatIsDownLeavesTheOthersServing(t *testing.T) {
 	WantText(t, c.query("SELECT 1").Text, "INVALID_ARGUMENT", name+", gone")
 }
 
+func TestAMissingTableIsFoundInAnotherDatabaseOnlyIfExposedThere(t *testing.T) {
+	db := create(t, sqlite, library)
+	c := sqlward(t, "--config", saveSettings(t, besideFile(db), db, `
+		deny = ["fines"]
+		[databases.open]
+		url = '{db}'
+		[databases.narrow]
+		url = '{db}'
+		allow = ["loans"]`)).connect(t)
+	WantText(t, c.call("list_tables", Args{"database": "open"}).Text, "books")
+	WantText(t, c.call("query", Args{"database": "narrow", "query": "SELECT * FROM Books"}).Text, "TABLE_NOT_FOUND", "Set database to open.")
+	WantText(t, c.call("describe_table", Args{"database": "narrow", "table_name": "books"}).Text, "Set database to open.")
+	if reply := c.call("query", Args{"database": "narrow", "query": "SELECT * FROM fines"}); strings.Contains(reply.Text, "open") {
+		t.Errorf("a hidden table is said to be elsewhere: %s", reply.Text)
+	}
+}
+
 func TestEachDatabaseHasItsOwnPolicy(t *testing.T) {
 	db := create(t, sqlite, library)
 	c := sqlward(t, "--config", saveSettings(t, besideFile(db), db, `

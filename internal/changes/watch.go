@@ -40,9 +40,15 @@ type target struct {
 	hits int64
 }
 
+const changesInWith = "it changes rows within a WITH"
+
 // Watch prepares to record a statement that changes rows. It returns nil if it cannot, and has then noted why.
 // returned gets the rows of the statement's own RETURNING.
 func (r *Recorder) Watch(ctx context.Context, schema *Schema, statement engine.Write, returned engine.Sink) (*Watch, error) {
+	if statement.Facts.ChangesInWith {
+		r.Miss(changesInWith)
+		return nil, nil
+	}
 	w := &Watch{Statement: statement, recorder: r, schema: schema, clauses: schema.syntax.Clauses(statement.SQL)}
 	w.returns = schema.forms.Returns(statement.Facts, schema.exposure.Catalog)
 	w.cascades = statement.Effects.Any(func(step engine.Step) bool { return step.ByKey && !step.ByTrigger })
@@ -82,7 +88,7 @@ func (w *Watch) PicksByChance() bool { return w.byChance }
 
 func (w *Watch) obstacle() string {
 	if w.clauses.With.Has("insert", "update", "delete", "merge") && w.writtenRefs() > 1 {
-		return "it changes rows within a WITH"
+		return changesInWith
 	}
 	for _, step := range w.Statement.Effects.Steps {
 		if reason := w.schema.unreadable(step.Table); reason != "" && !step.ByTrigger && !step.ByView {

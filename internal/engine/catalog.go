@@ -27,6 +27,9 @@ type Catalog struct {
 	TalliesCascades bool
 	// Blind, if set, tells the owner how to let the account see the foreign keys that it may be missing.
 	Blind string
+	// IsSystemName reports whether a name is that of a table which --allow must name, or that hiding anything hides.
+	// Its answer does not depend on what the owner has made. It may be nil.
+	IsSystemName func(*Catalog, Name) bool
 	// Private is the engine's own.
 	Private any
 

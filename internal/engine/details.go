@@ -41,3 +41,19 @@ type Index struct {
 	Unique bool
 	Clause
 }
+
+// Logic is the owner's SQL that runs when a table is read or written.
+type Logic struct {
+	// Query is a view's SELECT.
+	Query string
+	// Triggers and Policies each start with their name, and go on as their CREATE does.
+	Triggers []TriggerSQL
+	Policies []string
+}
+
+// TriggerSQL is the definition of a trigger.
+type TriggerSQL struct {
+	SQL string
+	// Opaque is true when it may name tables that the catalog lacks.
+	Opaque bool
+}

@@ -99,6 +99,8 @@ type Conn interface {
 	Catalog(ctx context.Context, known *Catalog) (*Catalog, error)
 	// Describe reads what a catalog leaves out about one of its tables.
 	Describe(ctx context.Context, table *Table, catalog *Catalog) (*Details, error)
+	// Logic reads a view's SQL, and a table's triggers and policies, as far as the account may see them.
+	Logic(ctx context.Context, table *Table, catalog *Catalog) (*Logic, error)
 	// Read runs one statement and feeds its rows to sink.
 	Read(ctx context.Context, read Read, sink Sink) error
 	// Plan returns the plan of a plannable statement without running it.

@@ -42,6 +42,8 @@ type Error struct {
 	// Statement counts from 1 to the one at fault, or is 0. An engine counts within a batch, and In within the agent's script.
 	Statement int
 	SQLState  string
+	// UnknownTable is the name that matched no exposed table, if policy found that.
+	UnknownTable Name
 	// UnknownColumn is the name that matched no column, if that was the failure.
 	UnknownColumn string
 	// UnnamedKey is true when a foreign key was violated, and the database does not say which.

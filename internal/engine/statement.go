@@ -26,6 +26,12 @@ type Statement struct {
 	Plannable bool
 	// Explains is true when the statement's rows are a plan.
 	Explains bool
+	// PlansWrite is true of an EXPLAIN that does not run its change to rows, and that Conn.Read takes.
+	PlansWrite bool
+	// Analyzes is true of one that would be such an EXPLAIN but for its ANALYZE.
+	Analyzes bool
+	// ChangesInWith is true of a SELECT whose WITH changes rows.
+	ChangesInWith bool
 	Uses
 	Change
 	// Placeholders has an entry for each parameter: its name or number without the sigil, or "" for a bare ?.
@@ -90,6 +96,23 @@ type TableRef struct {
 	Partitioned bool
 	// Substitution locates the mention. It is nil for one that reads no rows, and finds nothing where no subquery can take the table's place.
 	Substitution func() (swap Substitution, found bool)
+	// ColumnList is set for a mention that gives a row for each of the table's columns, as DESCRIBE does.
+	ColumnList *ColumnList
+}
+
+// A ColumnList tells how a subquery takes the place of a list of a table's columns.
+type ColumnList struct {
+	Swap Substitution
+	// Query returns a SELECT of the rows that the list would have if the table had only the shown columns.
+	Query func(ShownColumns) string
+}
+
+// ShownColumns are some of a table's columns.
+type ShownColumns struct {
+	Table *Table
+	Names []string
+	// WithKey is true if the table has a primary key, and it is all among them. Otherwise none may be marked as a part of it.
+	WithKey bool
 }
 
 // A Substitution tells how a subquery takes the place of a table.

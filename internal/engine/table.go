@@ -59,7 +59,7 @@ type Table struct {
 	PartitionKey []string
 	// Unproven names the columns of each check that older rows may break. It is known only if Options.Writable is set.
 	Unproven []string
-	// Triggers are known only if Options.Writable is set.
+	// Triggers are known if Options.Writable is set, or the engine plans writes.
 	Triggers []*Trigger
 	// Definition is what a view or a derived table draws on, and nil for a table that holds its own data.
 	Definition *Definition

@@ -10,6 +10,8 @@ type Trigger struct {
 	Columns []string
 	// Instead is true when it takes the place of the change.
 	Instead bool
+	// InPlan is true when the planner makes it a part of the statement, as it does a rule or a default.
+	InPlan bool
 	// Unseen, if set, tells the owner how to let the account read the trigger.
 	Unseen string
 	// Assumed is true of one that stands for any which the account cannot even list.

@@ -77,11 +77,24 @@ func (c *Call) Catalog(ctx context.Context) (*policy.Exposure, error) {
 	return exposure, err
 }
 
+// Exposes reports whether a name means one of the user's tables that the caller may see. It goes by the catalog as it was last read.
+func (g *Gateway) Exposes(name engine.Name) bool {
+	g.db.awaitWarmUp()
+	catalog := g.db.catalog.latest.Load()
+	if catalog == nil {
+		return false
+	}
+	exposure := g.expose(catalog)
+	table, err := exposure.Find(name.String())
+	return err == nil && table.Class == engine.User && exposure.Err() == nil
+}
+
 // A Table is a visible table, with those of its details that involve nothing hidden.
 type Table struct {
 	Exposure *policy.Exposure
 	Facts    *engine.Table
 	Details  *engine.Details
+	Logic    *engine.Logic
 }
 
 // Describe reads what the catalog leaves out about a visible table.
@@ -97,5 +110,9 @@ func describe(ctx context.Context, conn engine.Conn, exposure *policy.Exposure, 
 	if err != nil {
 		return nil, err
 	}
-	return &Table{Exposure: exposure, Facts: table, Details: exposure.VisibleDetails(table, details)}, nil
+	logic, err := conn.Logic(ctx, table, exposure.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{Exposure: exposure, Facts: table, Details: exposure.VisibleDetails(table, details), Logic: exposure.VisibleLogic(table, logic)}, nil
 }

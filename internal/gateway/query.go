@@ -68,7 +68,7 @@ type read struct {
 }
 
 func (s *Session) admit(query *Query) (*read, error) {
-	grant, err := s.Exposure.Admit(query.sql, query.statement)
+	grant, err := s.Exposure.AdmitRead(query.sql, query.statement)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +109,9 @@ func (r *read) send(ctx context.Context, guards, bounds []sqltext.Edit, sink eng
 	}
 	if failure, ok := errors.AsType[*engine.Error](err); ok {
 		failure.Position = text.OriginalPosition(failure.Position)
+		if statement.PlansWrite {
+			r.grant.ClarifyViolation(failure)
+		}
 		r.grant.Clarify(failure)
 	}
 	if r.wantsPlan(err) {

@@ -119,6 +119,10 @@ func (c scriptedConn) Catalog(context.Context, *engine.Catalog) (*engine.Catalog
 	return c.e.catalog, err
 }
 
+func (c scriptedConn) Logic(context.Context, *engine.Table, *engine.Catalog) (*engine.Logic, error) {
+	return &engine.Logic{}, nil
+}
+
 func (c scriptedConn) Describe(context.Context, *engine.Table, *engine.Catalog) (*engine.Details, error) {
 	return &engine.Details{}, c.e.answer("describe")
 }

@@ -20,9 +20,9 @@ func (g *Grant) MayShowPlan(plan string) bool {
 	if slices.ContainsFunc(tables, e.partitionedByHidden) {
 		return false
 	}
-	// Only an allowed function or an entangled table can bring further tables into a plan.
+	// Only a write, an allowed function or an entangled table can bring further tables into a plan.
 	// Without one, a hidden table's name in it is a coincidence.
-	entangled := len(e.rules.allowFunction) > 0 || slices.ContainsFunc(tables, func(table *engine.Table) bool { return table.Entangled })
+	entangled := g.writes || len(e.rules.allowFunction) > 0 || slices.ContainsFunc(tables, func(table *engine.Table) bool { return table.Entangled })
 	return !e.namesHiddenColumn(plan, tables) && (!entangled || !e.namesHiddenTable(plan, tables))
 }
 

@@ -104,6 +104,8 @@ func (e *Exposure) countingObjection(effects engine.Effects) *refusal {
 			return uncounted("a trigger runs TRUNCATE", askUser)
 		case step.Table.Kind == engine.VirtualKind && step.Statement.Command && !step.ByKey:
 			return uncounted("it gives a command to a virtual table", "Use DELETE, or give the SQL to the user.")
+		case step.Statement.ChangesInWith && e.overwritesRemote(step):
+			return uncounted("it changes a foreign table within a WITH", "Change the foreign table in a statement of its own.")
 		case e.overwritesRemote(step) && (step.Indirect() || effects.Any(func(other engine.Step) bool { return other.Table != step.Table && !other.ByView })):
 			return uncounted("it changes a foreign table together with another", "Change the foreign table in a statement of its own.")
 		case e.info.BlindToKeys && !e.Catalog.TalliesCascades && step.ByKey && (step.ByTrigger || step.ByView):

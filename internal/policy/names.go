@@ -78,6 +78,10 @@ func (e *Exposure) findIgnoringCase(name engine.Name) (*engine.Table, error) {
 // notFound is the same for a hidden table as for a missing one.
 func (e *Exposure) notFound(name engine.Name) *engine.Error {
 	err := engine.Errorf(engine.TableNotFound, "no such table: %s", name)
+	if e.Catalog.IsSystemName != nil && e.Catalog.IsSystemName(e.Catalog, name) {
+		return e.systemTableNotExposed(name)
+	}
+	err.UnknownTable = name
 	if e.closed {
 		return err.WithHint(ClosedHint)
 	}
@@ -93,6 +97,19 @@ func (e *Exposure) notFound(name engine.Name) *engine.Error {
 		return err.WithHint("list_tables shows the tables that this server exposes.")
 	}
 	return err.WithHint("Did you mean %s?", e.displayAll(near, " or "))
+}
+
+func (e *Exposure) systemTableNotExposed(name engine.Name) *engine.Error {
+	list := name.String()
+	// The first --allow of a file would hide all that it leaves out.
+	if e.allowsAll && !e.rules.hasAllowList {
+		list = "'*," + list + "'"
+	}
+	err := engine.Errorf(engine.TableNotFound, "%s is not exposed: such a system table must be allowed by its exact name", name)
+	if e.caller != nil {
+		return err.WithHint("The owner can add --allow %s, and name it in this token's allow too.", list)
+	}
+	return err.WithHint("The owner can add --allow %s.", list)
 }
 
 func (e *Exposure) displayAll(tables []*engine.Table, separator string) string {

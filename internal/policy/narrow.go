@@ -24,6 +24,8 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 		// A mention that has no substitution reads no rows.
 		fenced := e.needsFence(table) && ref.Substitution != nil
 		switch {
+		case ref.ColumnList != nil && e.hidesColumnOf(table):
+			g.Edits = append(g.Edits, e.narrowedList(ref.ColumnList, table))
 		case fenced, e.redacted(table), !e.Whole(table) && e.couldReachHidden(mentioned(), ref, table):
 			if err := g.replaceTable(statement, ref, table, fenced); err != nil {
 				return err
@@ -36,6 +38,16 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 		}
 	}
 	return g.dropSchemaQualifiers(statement, replaced)
+}
+
+// narrowedList returns the edit that keeps a list to a table's visible columns. Its fence keeps the agent's conditions from the others.
+func (e *Exposure) narrowedList(list *engine.ColumnList, table *engine.Table) sqltext.Edit {
+	query := list.Query(engine.ShownColumns{
+		Table:   table,
+		Names:   e.visibleColumnNames(table),
+		WithKey: len(table.PrimaryKey) > 0 && e.ColumnsVisible(table, table.PrimaryKey...),
+	})
+	return sqltext.Edit{Span: list.Swap.Span, Text: list.Swap.Before + "(" + query + fenceClause + ")" + list.Swap.After}
 }
 
 // replaceTable adds the edits that put a subquery in the place of one mention of a table.

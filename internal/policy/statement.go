@@ -28,7 +28,7 @@ func CheckText(sql string, syntax sqltext.Syntax) error {
 	return nil
 }
 
-// SingleRead returns the one statement of a query, if there is one and it only reads.
+// SingleRead returns the one statement of a query, if there is one and it only reads or plans.
 func (l Level) SingleRead(sql string, statements []engine.Statement) (*engine.Statement, error) {
 	if len(statements) == 0 {
 		return nil, errNoStatement()
@@ -38,10 +38,14 @@ func (l Level) SingleRead(sql string, statements []engine.Statement) (*engine.St
 			WithHint("Send each read in a call of its own.").At(sqltext.Position(sql, statements[1].Start))
 	}
 	statement := &statements[0]
-	if statement.Effect == engine.Reads {
+	if statement.Effect == engine.Reads || statement.PlansWrite {
 		return statement, nil
 	}
-	return nil, engine.Errorf(engine.StatementRefused, "%s is refused: query only reads", statement.Verb).WithHint("%s", l.advice(statement))
+	refused := statement.Verb
+	if statement.Explains {
+		refused = "this EXPLAIN of " + refused
+	}
+	return nil, engine.Errorf(engine.StatementRefused, "%s is refused: query only reads", refused).WithHint("%s", l.advice(statement))
 }
 
 func errNoStatement() error {

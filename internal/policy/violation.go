@@ -27,7 +27,7 @@ func (g *Grant) ClarifyViolation(err *engine.Error) {
 	}
 	text := err.Message + " " + err.Hint
 	written := e.holders(g.Targets...)
-	if !e.MayShow(text, g.Targets...) || err.Code == engine.ConstraintViolation && e.violationNamesHidden(text, written) {
+	if !e.MayShow(text, g.Targets...) || err.Code == engine.ConstraintViolation && e.mentionsHidden(text, written) {
 		err.Message = "the change is at odds with something that is not exposed"
 		err.Hint = ""
 	}
@@ -47,12 +47,12 @@ func (g *Grant) ClarifyViolation(err *engine.Error) {
 	}
 }
 
-// violationNamesHidden searches the text of a violation for any hidden table or column, since keys and triggers can bring in any.
-// It does not read the text as SQL: that quotes data, and has the names within those of constraints.
-// A hidden name does not count where it is part of a visible name of the written tables.
-func (e *Exposure) violationNamesHidden(text string, written []*engine.Table) bool {
+// mentionsHidden searches a text for any hidden table or column, since keys and triggers can bring in any.
+// It does not read the text as SQL: a violation quotes data, and has the names within those of constraints.
+// A hidden name does not count where it is part of a visible name of the given tables.
+func (e *Exposure) mentionsHidden(text string, tables []*engine.Table) bool {
 	var shown []string
-	for _, table := range written {
+	for _, table := range tables {
 		if e.Visible(table) {
 			shown = append(shown, table.Name)
 			shown = append(shown, e.visibleColumnNames(table)...)

@@ -140,7 +140,7 @@ func (l Level) advice(statement *engine.Statement) string {
 	case effect == engine.Reads:
 		return "Use query."
 	case statement.Explains:
-		return "Only a read can be explained. dry_run previews a write."
+		return l.explainAdvice(statement)
 	case effect == engine.ChangesRows && l >= WriteRows:
 		return "Use write_query."
 	case effect == engine.ChangesRows:

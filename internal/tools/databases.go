@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -43,6 +44,18 @@ func (d Databases) check(name string, optional bool) error {
 		fault = engine.Errorf(engine.InvalidArgument, "there is no database called %.100q", name)
 	}
 	return fault.WithHint("The databases are: %s.", strings.Join(d.Names(), ", "))
+}
+
+// pointElsewhere gives the error for a table that one database lacks a hint of the others in which the caller can see it.
+func (d Databases) pointElsewhere(asked *gateway.Gateway, err error) {
+	failure, ok := errors.AsType[*engine.Error](err)
+	if !ok || failure.UnknownTable.Name == "" {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(d), func(g *gateway.Gateway) bool { return g == asked || !g.Exposes(failure.UnknownTable) })
+	if len(others) > 0 {
+		failure.Hint = "It is in another database. Set database to " + strings.Join(others.Names(), " or ") + "."
+	}
 }
 
 // level is the most that may be written in any of the databases.

@@ -33,6 +33,9 @@ type Description struct {
 	Unique       [][]string             `json:"unique,omitempty"`
 	Checks       []string               `json:"checks,omitempty"`
 	Indexes      []describedIndex       `json:"indexes,omitempty"`
+	SQL          string                 `json:"sql,omitempty"`
+	Triggers     []string               `json:"triggers,omitempty"`
+	Policies     []string               `json:"policies,omitempty"`
 	ElapsedMS    float64                `json:"elapsed_ms"`
 	Notes        []string               `json:"notes,omitempty"`
 }
@@ -95,6 +98,8 @@ func newDescription(described *gateway.Table) *Description {
 		Comment:      cmp.Or(exposure.Comment(table, ""), table.Comment),
 		ReferencedBy: referencesTo(exposure, table),
 		Unique:       described.Details.Unique,
+		SQL:          described.Logic.Query,
+		Policies:     slices.Clone(described.Logic.Policies),
 	}
 	if note := exposure.RowSecurityNote(table); note != "" {
 		d.Notes = []string{note}
@@ -114,6 +119,9 @@ func newDescription(described *gateway.Table) *Description {
 	}
 	for _, index := range described.Details.Indexes {
 		d.Indexes = append(d.Indexes, describedIndex{Name: index.Name, Unique: index.Unique, On: index.SQL})
+	}
+	for _, trigger := range described.Logic.Triggers {
+		d.Triggers = append(d.Triggers, trigger.SQL)
 	}
 	return d
 }
@@ -144,7 +152,10 @@ func (d *Description) finish(call *Call, maxBytes int) {
 	whole := *d
 	// Each of these cuts a part, and reports whether any of it is left.
 	cuts := []func() bool{
+		d.shortenLogic,
 		func() bool { return halve(&d.ReferencedBy) },
+		func() bool { return halve(&d.Triggers) },
+		func() bool { return halve(&d.Policies) },
 		func() bool { return halve(&d.Indexes) },
 		func() bool { return halve(&d.Checks) },
 		d.shortenColumns,
@@ -161,6 +172,25 @@ func (d *Description) finish(call *Call, maxBytes int) {
 		note := fmt.Sprintf("Cut to the byte budget: details are missing, and %d of %d columns are shown.", len(d.Columns), len(whole.Columns))
 		d.Notes = append(slices.Clip(whole.Notes), note)
 	}
+}
+
+// shortLogic is enough of a trigger or a policy to tell when it applies.
+const shortLogic = 120
+
+// shortenLogic halves the longest pieces of the owner's SQL, and reports whether any is still longer than shortLogic.
+func (d *Description) shortenLogic() bool {
+	longest := len(d.SQL)
+	for _, sql := range slices.Concat(d.Triggers, d.Policies) {
+		longest = max(longest, len(sql))
+	}
+	limit := max(longest/2, shortLogic)
+	d.SQL = result.Shorten(d.SQL, limit)
+	for _, texts := range [][]string{d.Triggers, d.Policies} {
+		for i, sql := range texts {
+			texts[i] = result.Shorten(sql, limit)
+		}
+	}
+	return limit > shortLogic
 }
 
 // dropLastColumns drops a tenth of the columns, and reports whether any is left.

@@ -85,7 +85,9 @@ func run[R any](ctx context.Context, from Origin, declared Declaration, request 
 	g, record := from.route(declared.Name, request.Subject())
 	record.Writes = declared.Needs > policy.ReadOnly
 	return gateway.Do(ctx, g, record, func(ctx context.Context, call *gateway.Call) (R, error) {
-		return request.Run(ctx, &Call{Call: call, Origin: from})
+		answer, err := request.Run(ctx, &Call{Call: call, Origin: from})
+		from.Databases.pointElsewhere(g, err)
+		return answer, err
 	})
 }
 

@@ -63,7 +63,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	l := &loader{
 		session:     c.session,
 		fileTables:  c.shared.instance.fileTables,
-		catalog:     &engine.Catalog{Version: version, IgnoreCase: true, Private: oids},
+		catalog:     &engine.Catalog{Version: version, IgnoreCase: true, IsSystemName: isSystemName, Private: oids},
 		oids:        oids,
 		byOID:       map[string]*engine.Table{},
 		viewQueries: map[*engine.Table]string{},
@@ -152,6 +152,12 @@ func (l *loader) addTable(row []string) {
 	l.catalog.AddTable(table, aliases...)
 	l.oids[table] = oid
 	l.byOID[oid] = table
+}
+
+// isSystemName is Catalog.IsSystemName.
+func isSystemName(catalog *engine.Catalog, name engine.Name) bool {
+	table := catalog.Table(name)
+	return table != nil && table.Class != engine.User
 }
 
 func (l *loader) addColumn(row []string) {

@@ -2,8 +2,10 @@ package duckdb
 
 import (
 	"context"
+	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/kit"
 )
 
 const indexesSQL = `SELECT index_name, is_unique, sql FROM system.main.duckdb_indexes() WHERE table_oid::VARCHAR = $1 ORDER BY 1`
@@ -24,6 +26,25 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, catalog *engin
 		details.Retested = append(details.Retested, referrer.References...)
 	}
 	return details, nil
+}
+
+const (
+	viewTextSQL     = `SELECT sql FROM system.main.duckdb_views() WHERE view_oid::VARCHAR = $1`
+	triggerTextsSQL = `SELECT sql FROM system.main.duckdb_triggers() WHERE NOT temporary AND schema_name = $1 AND table_name = $2 ORDER BY trigger_name`
+)
+
+func (c *conn) Logic(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Logic, error) {
+	logic := &engine.Logic{}
+	queries := []catalogQuery{{sql: triggerTextsSQL, params: []string{table.Schema, table.Name}, add: func(row []string) {
+		logic.Triggers = append(logic.Triggers, engine.TriggerSQL{SQL: kit.FromName(syntax, row[0])})
+	}}}
+	// A data file is a view to DuckDB, but not in the catalog.
+	if table.Kind == engine.ViewKind {
+		queries = append(queries, catalogQuery{sql: viewTextSQL, params: []string{catalog.Private.(tableOIDs)[table]}, add: func(row []string) {
+			logic.Query = strings.TrimSuffix(viewQuery(row[0]), ";")
+		}})
+	}
+	return logic, runQueries(ctx, c.session, queries)
 }
 
 func describeColumn(details *engine.Details, row []string) {

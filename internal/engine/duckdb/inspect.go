@@ -113,6 +113,7 @@ func (w *walker) readQuery(query node, start int) {
 	setting := w.shownSetting(query)
 	if setting == "" {
 		w.visit(query)
+		w.noteDescribed()
 		return
 	}
 	w.editRest(start, "SELECT current_setting("+sqltext.Literal(setting)+") AS "+syntax.Quote(setting))

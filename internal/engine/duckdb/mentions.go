@@ -44,9 +44,9 @@ func (w *walker) addCatalogListing() {
 // isPlainPath reports whether a table's name in a string has no quotes, so that its dots are sure to part it.
 func isPlainPath(name string) bool { return name != "" && !strings.ContainsAny(name, `"'`) }
 
-// addTableNamed records a table that is named in a string, by a plain path.
-func (w *walker) addTableNamed(name string, at int) {
-	w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: nameOf(strings.Split(name, ".")), Start: w.base + at, Whole: true})
+// addTableNamed records a table that is named in a string, by a plain path. list is nil unless the mention lists its columns.
+func (w *walker) addTableNamed(name string, at int, list *engine.ColumnList) {
+	w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: nameOf(strings.Split(name, ".")), Start: w.base + at, Whole: true, ColumnList: list})
 }
 
 // addColumn notes each part of a dotted name, since any may be the column: those before it qualify it, and those after it are fields.

@@ -36,7 +36,8 @@ func (w *walker) readPragma(keyword sqltext.Token) {
 		if !isPlainPath(table) {
 			return
 		}
-		w.addTableNamed(table, tokens[2].Start)
+		swap := engine.Substitution{Span: w.absolute(sqltext.Span{Start: keyword.Start, End: len(w.sql)}), Before: "FROM "}
+		w.addTableNamed(table, tokens[2].Start, columnList("pragma_"+name, swap))
 		w.editRest(keyword.Start, "FROM pragma_"+name+"("+sqltext.Literal(table)+")")
 	default:
 		return

@@ -52,7 +52,7 @@ func (w *walker) visit(n node) {
 	case kind == "BASE_TABLE":
 		w.addTable(n)
 	case kind == "TABLE_FUNCTION":
-		w.visitTableFunction(child(n, "function"))
+		w.visitTableFunction(n)
 		return
 	case kind == "SHOW_REF" && n["query"] == nil:
 		w.addShow(n)
@@ -106,14 +106,15 @@ func (w *walker) leaveCTEs(names ...string) {
 	}
 }
 
-func (w *walker) visitTableFunction(function node) {
+func (w *walker) visitTableFunction(item node) {
+	function := child(item, "function")
 	name := text(function, "function_name")
 	arguments := children(function, "arguments")
 	if tableFunctionsOfATable[engine.LowerASCII(name)] && len(arguments) == 1 {
 		argument := child(arguments[0], "expression")
 		literal := child(argument, "literal")
 		if text(literal, "kind") == "STRING" && isPlainPath(text(literal, "text")) {
-			w.addTableNamed(text(literal, "text"), w.location(argument))
+			w.addTableNamed(text(literal, "text"), w.location(argument), w.columnListInFrom(item, argument))
 			return
 		}
 	}

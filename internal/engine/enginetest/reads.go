@@ -61,7 +61,7 @@ func (s Suite) repliesKeepToTheBudget(t *testing.T) {
 		columns[i] = fmt.Sprintf("a_rather_long_column_name_%d INTEGER", i)
 	}
 	db := s.Create(t, "CREATE TABLE essays (id INTEGER, body TEXT); INSERT INTO essays VALUES (1, 'short'), (2, '"+long+"'), (3, 'last');"+
-		"CREATE TABLE wide ("+strings.Join(columns, ", ")+")")
+		"CREATE TABLE wide ("+strings.Join(columns, ", ")+"); CREATE VIEW wordy AS SELECT id FROM essays WHERE body = '"+long+"'")
 	agent := s.Serve(t, db.Target, "--allow-all", "--max-bytes", "2000")
 	for _, c := range []struct {
 		tool string
@@ -76,6 +76,7 @@ func (s Suite) repliesKeepToTheBudget(t *testing.T) {
 		{"query", Args{"query": "SELECT " + strings.Repeat("x", 5000) + " FROM essays"}, []string{"SQL_ERROR"}},
 		{"sample_table", Args{"table_name": "essays"}, []string{`"` + string([]rune(long)[:200]) + `…"`, `"last"`}},
 		{"describe_table", Args{"table_name": "wide"}, []string{"of 200 columns are shown"}},
+		{"describe_table", Args{"table_name": "wordy"}, []string{`é|xé|x`, `…"`, "1 of 1 columns"}},
 		{"list_tables", Args{}, []string{`"wide"`, "Columns do not fit"}},
 	} {
 		reply := agent.Call(c.tool, c.args)

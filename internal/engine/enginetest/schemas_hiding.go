@@ -3,6 +3,8 @@ package enginetest
 import (
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"testing"
 
 	"sqlward/internal/lab"
@@ -45,6 +47,9 @@ func compareTwins(r *round) {
 	for _, probe := range r.probes {
 		pair.call("query", Args{"query": probe})
 	}
+	for _, exposed := range r.exposed() {
+		pair.checkDescription(exposed)
+	}
 	for range readsPerSchema {
 		pair.checkRead(r.read(r.g))
 	}
@@ -74,6 +79,20 @@ func promised(reply Reply) string {
 		delete(fields, name)
 	}
 	return incidental.ReplaceAllString(fmt.Sprintf("%s", fields), "") + sortedRows(textRows(reply))
+}
+
+// checkDescription requires that a table's description, with its SQL and triggers, names no hidden table.
+func (p twins) checkDescription(described *table) {
+	call := Args{"table_name": described.name}
+	reply := p.tameAgent.Call("describe_table", call)
+	if reply.Failed || described.kind == viewTable && described.holdsHidden && reply.Field("sql") != "" {
+		p.fault("a description fails, or has the SQL of a view over hidden data", call, reply, described.name)
+	}
+	for _, other := range slices.Concat(p.tables, p.views) {
+		if other.hidden && regexp.MustCompile(`\b`+other.name+`\b`).MatchString(reply.Text) {
+			p.fault("a description names a hidden table", call, reply, other.name)
+		}
+	}
 }
 
 func (p twins) checkRead(read statement) {

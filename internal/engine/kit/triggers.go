@@ -49,3 +49,13 @@ func returnedRow(code sqltext.Terms) int {
 	}
 	return end
 }
+
+// FromName returns a CREATE TRIGGER from the trigger's name on.
+func FromName(syntax sqltext.Syntax, create string) string {
+	terms := syntax.Terms(create, sqltext.Span{End: len(create)})
+	_, rest := terms.Cut("trigger")
+	if len(rest) < 2 {
+		return create
+	}
+	return strings.TrimSuffix(create[rest[1].Start:], ";")
+}

@@ -132,6 +132,10 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Cata
 	return sqlitedialect.Describe(table, c.batch(ctx))
 }
 
+func (c *conn) Logic(ctx context.Context, table *engine.Table, _ *engine.Catalog) (*engine.Logic, error) {
+	return sqlitedialect.Logic(table, c.batch(ctx))
+}
+
 func (c *conn) batch(ctx context.Context) sqlitedialect.Batch {
 	return func(queries ...string) ([]engine.Rows, error) {
 		statements := make([]stmt, len(queries))

@@ -82,6 +82,7 @@ func (c *conn) newLoader() *loader {
 			ExactTables:   c.exactTables,
 			Confined:      true,
 			PureFunctions: pureFunctions,
+			IsSystemName:  isSystemName,
 			Private:       &catalogFacts{tables: tables, mariaDB: c.mariaDB},
 		},
 		tables:      tables,
@@ -219,6 +220,16 @@ func (c *conn) catalogQueries(ctx context.Context, l *loader, s scope) []catalog
 		catalogQuery{sql: inwardKeys, width: 8, add: l.addInwardKey, needed: mayHaveInwardKeys},
 		catalogQuery{sql: inwardActions, width: 5, add: ofKnownTable(l.addKeyActions), needed: mayHaveInwardKeys},
 	)
+}
+
+// isSystemName is Catalog.IsSystemName. The other system schemas are read only once --allow names one, so any name in them counts.
+func isSystemName(_ *engine.Catalog, name engine.Name) bool {
+	schema := strings.ToLower(name.Schema)
+	table := strings.ToLower(name.Name)
+	if schema == informationSchema {
+		return describingTables[table] != "" || sensitiveTables[table]
+	}
+	return systemSchemas[schema]
 }
 
 // tableOrStandIn returns the table of a name. If the catalog lacks it, it adds an empty one, which counts as sensitive.

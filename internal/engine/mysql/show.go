@@ -22,7 +22,7 @@ func (w *walker) show(tree *ast.ShowStmt) {
 			name.Schema = tree.DBName
 		}
 		withKeys := tree.Tp == ast.ShowCreateTable || tree.Tp == ast.ShowCreateView
-		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: name, Start: w.facts.Start, Whole: true, WithKeys: withKeys})
+		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: name, Start: w.facts.Start, Whole: true, WithKeys: withKeys, ColumnList: w.columnList(tree)})
 	case ast.ShowTables, ast.ShowTableStatus, ast.ShowTriggers:
 		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: wholeSchema, Start: w.facts.Start})
 		if tree.DBName != "" && tree.DBName != w.database {

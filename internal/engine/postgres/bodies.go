@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"strings"
+
 	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
 
@@ -34,6 +36,46 @@ func (l *loader) readBody(function *engine.Function, body string, ownSearchPath 
 			function.Definition.Opaque = true
 		}
 	}
+}
+
+// parsableArguments respells what the parser rejects among a function's arguments: VARIADIC, and a double precision with no name.
+var parsableArguments = strings.NewReplacer("VARIADIC ", "", "double precision", "float8")
+
+// readProceduralBody is readBody for a function in PL/pgSQL that is VOLATILE, as it is unless its owner says otherwise.
+// Its variables can take their types from any table, so what it draws on is never known in full.
+func (l *loader) readProceduralBody(function *engine.Function, definition string, ownSearchPath bool) {
+	// The parser panics on a fault of its own. The function then stays unsafe, and the rest of the catalog is served.
+	defer func() { _ = recover() }()
+	heading, rest, _ := strings.Cut(definition, "\n")
+	queries, dynamic, err := proceduralQueries(parsableArguments.Replace(heading) + "\n" + rest)
+	if dynamic || err != nil {
+		return
+	}
+	l.readBody(function, strings.Join(append(queries, initialValues(definition)...), "\n;"), ownSearchPath)
+	if function.Definition != nil {
+		function.Definition.Opaque = true
+	}
+}
+
+// initialValues returns a SELECT of the first value of each variable of a function in PL/pgSQL. The parser's tree leaves out those of records.
+func initialValues(definition string) []string {
+	var queries []string
+	code := codeOf(definition)
+	for i, term := range code {
+		if !term.Is("declare") || code.At(i-1).IsAny(".", "as") {
+			continue
+		}
+		section, _ := code[i+1:].Cut("begin", "declare")
+		for len(section) > 0 {
+			declaration, rest := section.Cut(";")
+			variable, value := declaration.Cut("=", "default")
+			if len(value) > 1 && !variable.Has("cursor") {
+				queries = append(queries, "SELECT "+value[1:].Span().Of(definition))
+			}
+			section = rest.Skip(1)
+		}
+	}
+	return queries
 }
 
 // inspectBody gathers what a function in SQL names, and whether it only reads.

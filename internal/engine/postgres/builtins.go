@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"strings"
 
 	"sqlward/internal/engine"
@@ -82,6 +83,14 @@ func classify(table *engine.Table) {
 	}
 }
 
+// isSystemName is Catalog.IsSystemName. A table of a host or an extension counts whether it is there or not, since the owner may have made it.
+func isSystemName(catalog *engine.Catalog, name engine.Name) bool {
+	table := &engine.Table{Schema: name.Schema, Name: name.Name}
+	name.Schema = cmp.Or(name.Schema, "pg_catalog")
+	builtin := (name.Schema == "pg_catalog" || name.Schema == "information_schema") && catalog.Table(name) != nil
+	return builtin || activityViews[name.Name] || keepsSecrets(table)
+}
+
 // Volatility alone is not safety: table_to_xml is STABLE and random is VOLATILE.
 // So a built-in function that is not IMMUTABLE is Unsafe unless it is listed here.
 var (
@@ -90,18 +99,19 @@ var (
 		current_user date date_add date_part date_subtract date_trunc enum_first enum_last enum_range extract format
 		gen_random_uuid generate_series get_current_ts_config getdatabaseencoding getpgusername in_range inet_client_addr
 		inet_client_port inet_server_addr inet_server_port length make_timestamptz money mxid_age now numeric overlaps
-		pg_backend_pid pg_char_to_encoding pg_client_encoding pg_collation_for pg_column_compression pg_column_size
+		pg_backend_pid pg_blocking_pids pg_safe_snapshot_blocking_pids pg_char_to_encoding pg_client_encoding pg_collation_for pg_column_compression pg_column_size
 		pg_conf_load_time pg_current_snapshot pg_current_xact_id_if_assigned pg_encoding_to_char pg_get_keywords
 		pg_is_in_recovery pg_jit_available pg_options_to_table pg_postmaster_start_time pg_sleep pg_sleep_for pg_sleep_until
 		pg_timezone_abbrevs pg_timezone_names pg_trigger_depth phraseto_tsquery plainto_tsquery quote_literal
-		quote_nullable random random_normal regconfigin regconfigout row_to_json session_user statement_timestamp system_user
+		quote_nullable random random_normal regconfigin regconfigout regdictionaryin regdictionaryout row_to_json session_user statement_timestamp system_user
 		textanycat time timeofday timestamp timestamptz timetz timezone to_char to_date to_json to_jsonb to_number
 		to_timestamp to_tsquery to_tsvector transaction_timestamp ts_debug ts_headline ts_match_tq ts_match_tt ts_parse
 		ts_token_type txid_current_if_assigned txid_current_snapshot uuidv4 uuidv7 version websearch_to_tsquery xml
 		xml_is_well_formed xmltext`)
-	// pureFamilies are the JSON builders, and the comparisons and conversions that depend on the time zone or the encoding.
+	// pureFamilies are the JSON builders, and the comparisons and conversions that depend on the time zone, the encoding or a type.
 	pureFamilies = lazy.Regexp(`^jsonb?_(agg|build|object_agg|populate|to_|path_)|^(date|interval|timestamp|timestamptz)_(cmp|eq|ne|[lg][et]|pl|mi)_` +
-		`|^(date|time|timetz|timestamp|timestamptz|interval|cash|xml)_(in|out)$|^(text|name|bpchar|varchar)send$`)
+		`|^(date|time|timetz|timestamp|timestamptz|interval|cash|xml)_(in|out)$|^(text|name|bpchar|varchar)send$` +
+		`|^(any(compatible)?)?(array|enum|range|multirange)_(out|send)$|^(record|cstring|xml)_(out|send)$`)
 
 	catalogBuiltins = engine.NewNameSet(`_pg_index_position aclexplode col_description format_type obj_description oidvectortypes
 		pg_available_extension_versions pg_available_extensions pg_basetype pg_column_is_updatable pg_current_wal_flush_lsn
@@ -117,10 +127,14 @@ var (
 		pg_mcv_list_items pg_my_temp_schema pg_partition_ancestors pg_partition_root pg_partition_tree pg_relation_filenode
 		pg_relation_filepath pg_relation_is_publishable pg_relation_is_updatable pg_relation_size pg_sequence_last_value
 		pg_sequence_parameters pg_table_size pg_tablespace_location pg_tablespace_size pg_total_relation_size pg_typeof
-		row_security_active satisfies_hash_partition shobj_description`)
-	// catalogFamilies test privileges and visibility, turn names into object IDs, or count a table's use.
+		row_security_active satisfies_hash_partition shobj_description
+		aclitemin aclitemout pg_collation_actual_version pg_database_collation_actual_version pg_extension_update_paths
+		pg_get_wal_replay_pause_state pg_get_wal_resource_managers pg_last_committed_xact pg_notification_queue_usage
+		pg_settings_get_flags pg_stat_have_stats pg_tablespace_databases pg_xact_commit_timestamp pg_xact_status txid_status`)
+	// catalogFamilies test privileges and visibility, turn names into object IDs, or give the counts behind the views of statistics.
 	catalogFamilies = lazy.Regexp(`^has_\w+_privilege$|^pg_\w+_is_visible$|^(to_)?reg(class|collation|namespace|oper|operator|proc|procedure|role|type|typemod)(in|out|send)?$` +
-		`|^pg_stat_get_((live|dead)_tuples|numscans|tuples_\w+|blocks_\w+|last_\w+_time|db_\w+)$`)
+		`|^pg_stat_get_((live|dead)_tuples|numscans|last_\w+_time|(auto)?(analyze|vacuum)_count|(ins|mod)_since_\w+)$` +
+		`|^pg_stat_get_((tuples|blocks|db|xact|function|bgwriter|buf|checkpoint|checkpointer)_\w+|archiver|io|slru|wal|snapshot_timestamp|subscription_stats)$`)
 )
 
 // objectIDTypes are the types whose input and output look names up in the catalog.

@@ -60,12 +60,12 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		each(builtinFunctionsSQL, l.addBuiltinFunction),
 		each(userFunctionsSQL, l.addUserFunction),
 		each(partitionKeysSQL, l.addPartitionKey),
+		each(triggersSQL, l.addTrigger),
 	}
 	if c.writable {
 		steps = append(steps,
 			each(foreignTablesSQL, l.addForeignTable),
 			each(defaultSequencesSQL, l.addDefaultSequence),
-			each(triggersSQL, l.addTrigger),
 			each(unprovenSQL, l.addUnproven),
 		)
 	}
@@ -86,7 +86,7 @@ func newLoader() *loader {
 		rowTypes:        map[string]uint32{},
 	}
 	return &loader{
-		catalog:     &engine.Catalog{Private: f, KeysFireTriggers: true, SystemColumns: engine.NewNameSet("ctid xmin xmax cmin cmax tableoid")},
+		catalog:     &engine.Catalog{Private: f, KeysFireTriggers: true, IsSystemName: isSystemName, SystemColumns: engine.NewNameSet("ctid xmin xmax cmin cmax tableoid")},
 		facts:       f,
 		tables:      map[uint32]*engine.Table{},
 		columnNames: map[columnID]string{},

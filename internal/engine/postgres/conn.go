@@ -18,7 +18,7 @@ type conn struct {
 	// pooled is true behind a pooler, where nothing may be left in the session.
 	pooled   bool
 	settings step
-	// writable is true when the catalog must tell what a write would set off.
+	// writable is true when the catalog must tell what only a write needs.
 	writable bool
 	// writing is true within the transaction of a write.
 	writing bool

@@ -27,7 +27,8 @@ const (
 			(SELECT ` + stampSQL + ` FROM (` + functionRowsSQL + ` UNION ALL ` + operatorRowsSQL + `) r),
 			CASE WHEN l.lanname = 'sql' THEN coalesce(nullif(p.prosrc, ''), pg_catalog.pg_get_functiondef(p.oid))
 				WHEN l.lanname = 'plpgsql' AND NOT e.member THEN pg_catalog.pg_get_functiondef(p.oid) END,
-			(SELECT substr(s, 13) FROM pg_catalog.unnest(p.proconfig) s WHERE s LIKE 'search_path=%')
+			(SELECT substr(s, 13) FROM pg_catalog.unnest(p.proconfig) s WHERE s LIKE 'search_path=%'),
+			p.prokind = 'f' AND p.prorettype NOT IN ('pg_catalog.trigger'::regtype, 'pg_catalog.event_trigger'::regtype)
 		FROM (
 			SELECT 'function', pronamespace, proname, oid FROM pg_catalog.pg_proc WHERE oid >= ` + firstUserOID + `
 			UNION ALL SELECT 'operator', oprnamespace, oprname, oprcode FROM pg_catalog.pg_operator WHERE oid >= ` + firstUserOID + `
@@ -100,6 +101,10 @@ func (l *loader) addUserFunction(r record) {
 	ownSearchPath := r[15] != nil
 	if !impl.builtin && impl.language == "sql" {
 		l.readBody(function, source, ownSearchPath)
+	}
+	callable := r.bool(16)
+	if impl.language == "plpgsql" && source != "" && callable && function.Access == engine.Unsafe {
+		l.readProceduralBody(function, source, ownSearchPath)
 	}
 	if keySchemas[function.Schema] || impl.language != "sql" && l.namesSecrets(source) {
 		function.Access = engine.Unsafe

@@ -16,7 +16,7 @@ func FuzzInspect(f *testing.F) { FuzzInspection(f, &database{config: &pgconn.Con
 
 // harmlessVolatile is every built-in function that PostgreSQL calls VOLATILE and that may be called beside a hidden table.
 var harmlessVolatile = engine.NewNameSet(`array_sample array_shuffle clock_timestamp current_query gen_random_uuid pg_is_in_recovery
-	pg_jit_available pg_sleep pg_sleep_for pg_sleep_until random random_normal timeofday uuidv4 uuidv7`)
+	pg_blocking_pids pg_safe_snapshot_blocking_pids pg_jit_available pg_sleep pg_sleep_for pg_sleep_until random random_normal timeofday uuidv4 uuidv7`)
 
 // suspect matches the names of functions that reach beyond their arguments, whatever their volatility.
 var suspect = regexp.MustCompile(`_to_xml|^lo_|^lo(read|write)|^pg_(ls_|read|stat|log|replic|show|lock|prepared|cursor|config|hba|ident)|advisory|^(next|set|curr|last)val|_file\b`)

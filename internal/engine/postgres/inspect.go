@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant"
@@ -45,20 +46,32 @@ func (w *walker) statement(node *ast.Node) {
 		w.stmt.Plannable = true
 		w.outermost(node.GetSelectStmt())
 		w.query(node.GetSelectStmt())
-		// Such a write would report the count of the rows it shows, not of those it changed.
 		if w.stmt.Effect == engine.ChangesRows {
-			w.stmt.Refuse(w.stmt.Verb + " in the WITH of a SELECT")
+			w.stmt.ChangesInWith = true
+			w.stmt.Limit = engine.Limit{} // it bounds what is shown, and not what is changed
 		}
 	case node.GetExplainStmt() != nil:
-		w.stmt.Verb = "EXPLAIN of anything but a read"
-		w.statement(node.GetExplainStmt().Query)
-		w.stmt.Explains = true
-		w.stmt.Plannable = false
-		w.stmt.Limit = engine.Limit{}
+		w.explain(node.GetExplainStmt())
 	case node.GetVariableShowStmt() != nil:
 		w.show(node.GetVariableShowStmt().Name)
 	default:
 		w.change(node)
+	}
+}
+
+// planOptions are those of EXPLAIN that never make it run its statement.
+var planOptions = engine.NewNameSet("verbose costs settings generic_plan buffers serialize wal timing summary memory format")
+
+func (w *walker) explain(explain *ast.ExplainStmt) {
+	w.stmt.Verb = "this statement"
+	w.statement(explain.Query)
+	w.stmt.Explains = true
+	w.stmt.Plannable = false
+	w.stmt.Limit = engine.Limit{}
+	if w.stmt.Effect == engine.ChangesRows {
+		mayRun := func(option *ast.Node) bool { return !planOptions[option.GetDefElem().GetDefname()] }
+		w.stmt.Analyzes = slices.ContainsFunc(explain.Options, mayRun)
+		w.stmt.PlansWrite = !w.stmt.Analyzes
 	}
 }
 

@@ -68,6 +68,7 @@ func (l *loader) addTrigger(r record) {
 	// The closure outlives the loader, and must not keep all of it in memory.
 	catalog, routines := l.catalog, l.routines
 	isTrigger := r.text(1) != ""
+	trigger.InPlan = !isTrigger || function.Name == ""
 	takenIn := r.list(6)
 	trigger.Body = sync.OnceValue(func() *engine.Body {
 		if function.Name == "" {
@@ -185,7 +186,7 @@ func (b *bodyReader) readSQL(sql string, searchPath []string) {
 func (b *bodyReader) readProcedural(definition string, searchPath []string) {
 	queries, dynamic, err := proceduralQueries(definition)
 	b.body.Opaque = b.body.Opaque || dynamic || err != nil
-	for _, query := range queries {
+	for _, query := range append(queries, initialValues(definition)...) {
 		b.readSQL(query, searchPath)
 	}
 	b.body.Assigns = append(b.body.Assigns, kit.AssignedToNew(codeOf(definition))...)

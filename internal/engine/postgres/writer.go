@@ -106,6 +106,9 @@ func (*writer) Uncounted(engine.Write, *engine.Catalog) engine.Uncounted { retur
 // counting returns the steps that run a statement and add its count to the tally.
 // An upsert or a MERGE goes between two readings of its tables' statistics, which tell how many of its rows were there.
 func (w *writer) counting(run step, statement engine.Write, catalog *engine.Catalog, tally *engine.Tally) []step {
+	if statement.Facts.ChangesInWith {
+		return countingWith(run, statement, catalog, tally)
+	}
 	if !statement.Facts.Does(engine.Update, engine.Delete) {
 		statement.Replaces = false // a MERGE may have no action but INSERT
 	}
@@ -157,7 +160,7 @@ func ownInStatistics(batch engine.Batch, tally engine.Tally) int64 {
 func withoutStatistics(batch engine.Batch) string {
 	for _, statement := range batch.Statements {
 		written := slices.DeleteFunc(slices.Clone(statement.Facts.Tables), func(ref engine.TableRef) bool { return !ref.Written })
-		inWith := statement.Facts.Does(engine.Update, engine.Delete) && len(written) > 1
+		inWith := statement.Facts.ChangesInWith || statement.Facts.Does(engine.Update, engine.Delete) && len(written) > 1
 		indirect := statement.Effects.Any(func(step engine.Step) bool { return step.Indirect() && step.Overwrites() })
 		if inWith || indirect || statement.Effects.Unread() {
 			return "track_counts is off, and a WITH, a cascade or a trigger may change rows"

@@ -131,6 +131,14 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Cata
 	return details, err
 }
 
+func (c *conn) Logic(ctx context.Context, table *engine.Table, _ *engine.Catalog) (logic *engine.Logic, err error) {
+	err = c.transact(ctx, func() error {
+		logic, err = sqlitedialect.Logic(table, c.batch(ctx))
+		return err
+	})
+	return logic, err
+}
+
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
 	return c.transact(ctx, func() error {
 		if read.Basis.Catalog.Version != c.version {

@@ -150,7 +150,8 @@ func (h *handle) prepare(sql string) (*statement, error) {
 		return nil, err
 	}
 	// SQLite counts PRAGMA journal_mode as a write. The authorizer has judged every PRAGMA by now.
-	if C.sqlite3_stmt_readonly(s.stmt) == 0 && !sqlitedialect.Syntax.Next(sql, 0).Is("pragma") {
+	// It counts the EXPLAIN of a write as one too, though that only lists the program.
+	if C.sqlite3_stmt_readonly(s.stmt) == 0 && C.sqlite3_stmt_isexplain(s.stmt) == 0 && !sqlitedialect.Syntax.Next(sql, 0).Is("pragma") {
 		s.finalize()
 		return nil, engine.Errorf(engine.StatementRefused, "SQLite does not take this for a read")
 	}

@@ -29,6 +29,7 @@ int sqlite3_error_offset(sqlite3 *db);
 
 int sqlite3_prepare_v2(sqlite3 *db, const char *sql, int length, sqlite3_stmt **stmt, const char **tail);
 int sqlite3_stmt_readonly(sqlite3_stmt *stmt);
+int sqlite3_stmt_isexplain(sqlite3_stmt *stmt);
 int sqlite3_bind_int64(sqlite3_stmt *stmt, int index, long long value);
 int sqlite3_bind_double(sqlite3_stmt *stmt, int index, double value);
 int sqlite3_column_count(sqlite3_stmt *stmt);

@@ -1,12 +1,25 @@
 package sqlitedialect
 
 import (
+	"strings"
+
 	"sqlward/internal/engine"
 	"sqlward/internal/lazy"
 )
 
 // tableFunctions make rows of their arguments alone.
 var tableFunctions = engine.NewNameSet("json_each json_tree jsonb_each jsonb_tree generate_series")
+
+// systemTables are SQLite's own. Some are made only when a user's table needs them.
+var systemTables = engine.NewNameSet("sqlite_master sqlite_schema sqlite_temp_master sqlite_temp_schema sqlite_sequence sqlite_stat1 sqlite_stat4")
+
+// isSystemName is Catalog.IsSystemName.
+func isSystemName(_ *engine.Catalog, name engine.Name) bool {
+	table := engine.LowerASCII(name.Name)
+	pragma, isPragma := strings.CutPrefix(table, pragmaPrefix)
+	inMain := name.Schema == "" || strings.EqualFold(name.Schema, mainSchema)
+	return inMain && (systemTables[table] || isPragma && PragmaReads(pragma, false))
+}
 
 // addBuiltinTables adds the tables that every database has without sqlite_schema listing them.
 func addBuiltinTables(catalog *engine.Catalog) {

@@ -39,6 +39,7 @@ func parseObjects(schema engine.Rows) []object {
 func ReadCatalog(version string, schema engine.Rows, batch Batch) (*engine.Catalog, error) {
 	catalog := &engine.Catalog{Version: version, SearchPath: []string{mainSchema}, DefaultSchema: mainSchema, IgnoreCase: true, KeysFireTriggers: true}
 	catalog.Private = &facts{upkeep: map[*engine.Statement]bool{}}
+	catalog.IsSystemName = isSystemName
 	catalog.SystemColumns = engine.NewNameSet(rowidNames)
 	objects := parseObjects(schema)
 	queries := []string{"PRAGMA function_list", "SELECT tbl, stat FROM sqlite_stat1"}

@@ -7,14 +7,13 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/kit"
 	"sqlward/internal/engine/sqltext"
 )
 
 // Describe reads a table's details from the SQL that made it and its indexes.
 func Describe(table *engine.Table, batch Batch) (*engine.Details, error) {
-	answers, err := batch(
-		"SELECT type, name, tbl_name, sql FROM sqlite_master WHERE lower(tbl_name) = lower("+sqltext.Literal(table.Name)+") ORDER BY name",
-		columnsQuery(table))
+	answers, err := batch(objectsQuery(table), columnsQuery(table))
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +36,29 @@ func Describe(table *engine.Table, batch Batch) (*engine.Details, error) {
 		}
 	}
 	return details, nil
+}
+
+// Logic reads a view's query and a table's triggers from the SQL that made them.
+func Logic(table *engine.Table, batch Batch) (*engine.Logic, error) {
+	answers, err := batch(objectsQuery(table))
+	if err != nil {
+		return nil, err
+	}
+	logic := &engine.Logic{}
+	for _, o := range parseObjects(answers[0]) {
+		if view, ok := o.tree.(*ast.CreateViewStmt); ok {
+			logic.Query = span(view.Select).Of(o.sql)
+		}
+		if o.kind == "trigger" {
+			logic.Triggers = append(logic.Triggers, engine.TriggerSQL{SQL: kit.FromName(Syntax, o.sql)})
+		}
+	}
+	return logic, nil
+}
+
+// objectsQuery is SchemaQuery for one table, with its indexes and triggers.
+func objectsQuery(table *engine.Table) string {
+	return "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE lower(tbl_name) = lower(" + sqltext.Literal(table.Name) + ") ORDER BY name"
 }
 
 func describeTable(details *engine.Details, table *engine.Table, sql string, tree *ast.CreateTableStmt) {

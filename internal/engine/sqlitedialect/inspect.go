@@ -46,6 +46,7 @@ func (w *walker) statement(tree ast.Stmt) {
 	case *ast.ExplainStmt:
 		w.statement(tree.Stmt)
 		w.stmt.Explains = true
+		w.stmt.PlansWrite = w.stmt.Effect == engine.ChangesRows
 		w.stmt.Plannable = false
 		w.stmt.Limit = engine.Limit{}
 		if !tree.QueryPlan {

@@ -6,6 +6,8 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/kit"
+	"sqlward/internal/engine/sqltext"
 )
 
 // pragmaPrefix turns a PRAGMA's name into that of the table that gives the same rows.
@@ -52,11 +54,29 @@ func (w *walker) pragma(tree *ast.PragmaStmt) {
 	if strings.ContainsAny(tree.Value[:1], "'\"`[") {
 		name.Name = Syntax.Next(tree.Value, 0).Name()
 	}
-	w.stmt.Tables = append(w.stmt.Tables, describedTable(name, pragma, tree.Name.Pos()))
+	swap := engine.Substitution{Span: sqltext.Span{Start: tree.Pos(), End: w.stmt.End}, Before: " SELECT * FROM "}
+	w.stmt.Tables = append(w.stmt.Tables, describedTable(name, pragma, tree.Name.Pos(), swap))
 }
 
-func describedTable(name engine.Name, pragma string, at int) engine.TableRef {
-	return engine.TableRef{Name: name, Start: at, Whole: true, WithKeys: pragma == "foreign_key_list"}
+// describedTable returns the mention of a table by one of the tablePragmas. swap tells how a subquery takes the PRAGMA's place.
+func describedTable(name engine.Name, pragma string, at int, swap engine.Substitution) engine.TableRef {
+	ref := engine.TableRef{Name: name, Start: at, Whole: true, WithKeys: pragma == "foreign_key_list"}
+	if more, listsColumns := columnPragmas[pragma]; listsColumns {
+		ref.ColumnList = &engine.ColumnList{Swap: swap, Query: func(shown engine.ShownColumns) string {
+			return kit.TableInfo(pragmaPrefix+pragma+"("+sqltext.Literal(shown.Table.Name)+")", shown, "0", more...)
+		}}
+	}
+	return ref
+}
+
+// columnPragmas list a table's columns. Each has what it gives beyond table_info.
+var columnPragmas = map[string][]string{"table_info": nil, "table_xinfo": {"hidden"}}
+
+// locateFunction is locate for a table function, whose arguments must give way too.
+func (w *walker) locateFunction(item *ast.TableRef) engine.Substitution {
+	swap := w.locate(item)
+	swap.End = Syntax.Next(w.sql, item.Args[len(item.Args)-1].End()).End
+	return swap
 }
 
 // describedByFunction returns the table and the PRAGMA in pragma_table_info('table') and its like, or "" for any other item.

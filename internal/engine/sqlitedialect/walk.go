@@ -175,7 +175,7 @@ func (w *walker) fromTable(item *ast.TableRef, stars []sqltext.Span, whole bool)
 	whole = whole || item.HasArgs || item.IndexedBy != nil
 	ref := engine.TableRef{Name: tableName(item.Name), Start: item.Name.Pos(), Alias: alias(item), Stars: stars, Whole: whole}
 	if described, pragma := describedByFunction(item); pragma != "" {
-		w.stmt.Tables = append(w.stmt.Tables, describedTable(described, pragma, ref.Start))
+		w.stmt.Tables = append(w.stmt.Tables, describedTable(described, pragma, ref.Start, w.locateFunction(item)))
 		return
 	}
 	if storage, searches := searchedStorage(item); searches {

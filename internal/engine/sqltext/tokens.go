@@ -269,3 +269,17 @@ func dollarQuoteEnd(sql string, open int) (int, bool) {
 	}
 	return len(sql), true
 }
+
+// Compact returns sql with one space for each run of space and comments, and none at either end.
+func (s Syntax) Compact(sql string) string {
+	var out strings.Builder
+	end := 0
+	for token := range s.Tokens(sql, 0) {
+		if end > 0 && token.Start > end {
+			out.WriteByte(' ')
+		}
+		out.WriteString(token.Text)
+		end = token.End
+	}
+	return out.String()
+}
