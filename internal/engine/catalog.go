@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -130,6 +131,37 @@ func (c *Catalog) Tables() []*Table { return c.tables }
 func (c *Catalog) Table(name Name) *Table {
 	table, _ := c.search(c.byName, name)
 	return table
+}
+
+// TableOnPath is Table for a bare name under another search path.
+func (c *Catalog) TableOnPath(name string, searchPath []string) *Table {
+	for _, schema := range searchPath {
+		if table := c.Table(Name{Schema: schema, Name: name}); table != nil {
+			return table
+		}
+	}
+	return nil
+}
+
+// Same reports whether two names are one, where a bare name is in the default schema.
+func (c *Catalog) Same(a, b Name) bool {
+	a.Schema = cmp.Or(a.Schema, c.DefaultSchema)
+	b.Schema = cmp.Or(b.Schema, c.DefaultSchema)
+	return c.key(a) == c.key(b)
+}
+
+// Routines returns the names of the owner's functions, sorted.
+func (c *Catalog) Routines() []string {
+	var names []string
+	for _, overloads := range c.functions {
+		for _, function := range overloads {
+			if function.Routine {
+				names = append(names, Name{Schema: function.Schema, Name: function.Name}.String())
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Type resolves a type name to the table whose rows it describes, if any.

@@ -24,12 +24,19 @@ const (
 	CreateView   Operation = "create_view"
 	DropView     Operation = "drop_view"
 	Comment      Operation = "comment"
+	Types        Operation = "types"
+	Sequences    Operation = "sequences"
+	Schemas      Operation = "schemas"
+	Routines     Operation = "routines"
+	Extensions   Operation = "extensions"
+	Grants       Operation = "grants"
 )
 
 // Operations lists every operation.
 var Operations = []Operation{
 	Insert, Update, Delete, Truncate, CreateTable, AlterTable, DropTable, RenameTable, AddColumn, DropColumn,
-	RenameColumn, RetypeColumn, CreateIndex, DropIndex, CreateView, DropView, Comment,
+	RenameColumn, RetypeColumn, CreateIndex, DropIndex, CreateView, DropView, Comment, Types, Sequences, Schemas,
+	Routines, Extensions, Grants,
 }
 
 // A Change holds the facts about a statement that writes. The tables that it changes are its Written references.
@@ -49,7 +56,7 @@ type Change struct {
 	Erases bool
 	// Assigned are the columns that it sets in existing rows, in the order written. With none, it may be any.
 	Assigned []string
-	// Creates is the name that it gives to a new or renamed table or view, if any.
+	// Creates is the name that it gives to a new or renamed table, view or sequence, if any.
 	Creates Name
 	// NewColumns are the names that it gives to columns, as far as they are spelled out.
 	NewColumns []string

@@ -226,7 +226,7 @@ func namesBehind(table *Table, name string) []string {
 	for i := 0; i < len(names); i++ {
 		for _, column := range table.Columns {
 			if strings.EqualFold(column.Name, names[i]) {
-				names = union(union(names, column.Aliases), column.Sources)
+				names = Union(Union(names, column.Aliases), column.Sources)
 			}
 		}
 	}

@@ -85,6 +85,8 @@ type Info struct {
 	// BlindToKeys is true when a Basis tells nothing of the keys that point to its tables, or of the routines that their triggers call.
 	// Such an engine does not count what foreign keys change, unless Catalog.TalliesCascades.
 	BlindToKeys bool
+	// KeepsSettings is true when a script's setting outlasts its transaction. The writer is then not Usable for another call.
+	KeepsSettings bool
 	// Rows is set for an engine that can be written.
 	Rows *RowForms
 	// ReleaseAfter, if set, is how soon idle connections must close because they block the file's other users.
@@ -142,15 +144,16 @@ type Basis struct {
 
 // Add makes b cover another basis on the same catalog as well.
 func (b *Basis) Add(other Basis) {
-	b.Names = union(b.Names, other.Names)
-	b.Tables = union(b.Tables, other.Tables)
-	b.Calls = union(b.Calls, other.Calls)
+	b.Names = Union(b.Names, other.Names)
+	b.Tables = Union(b.Tables, other.Tables)
+	b.Calls = Union(b.Calls, other.Calls)
 	b.WithColumns = b.WithColumns || other.WithColumns
 	b.WithTriggers = b.WithTriggers || other.WithTriggers
 	b.Fenced = b.Fenced || other.Fenced
 }
 
-func union[T comparable](set, more []T) []T {
+// Union adds to a set the items that it lacks.
+func Union[T comparable](set, more []T) []T {
 	for _, item := range more {
 		if !slices.Contains(set, item) {
 			set = append(set, item)

@@ -22,6 +22,8 @@ type Function struct {
 	Access       Access
 	// Arity is nil if the engine does not tell overloads apart.
 	Arity *Arity
+	// Routine is true of one that the owner has made or installed, and that a script which may run routines may call.
+	Routine bool
 	// InFrom matches that of a Call.
 	InFrom bool
 	// Definition, if set, is all that the function draws on.

@@ -13,6 +13,8 @@ const (
 	ChangesRows
 	ChangesSchema
 	ControlsTransaction
+	// Configures is a setting that ends with the call.
+	Configures
 )
 
 // A Statement holds the facts about one SQL statement. Positions are byte offsets into the inspected text.
@@ -34,6 +36,7 @@ type Statement struct {
 	ChangesInWith bool
 	Uses
 	Change
+	Migration
 	// Placeholders has an entry for each parameter: its name or number without the sigil, or "" for a bare ?.
 	Placeholders []string
 	// Repeats gives, for the span of each placeholder, the text with which a copy of it takes the same value.
@@ -90,6 +93,9 @@ type TableRef struct {
 	Written bool
 	// Attached is true of one that a definition ties to the written table, as by REFERENCES or LIKE.
 	Attached bool
+	// Referenced is true of the one that a foreign key points to, and Key holds the columns that it names there.
+	Referenced bool
+	Key        []string
 	// WithKeys is true when the statement tells of the table's foreign keys.
 	WithKeys bool
 	// Partitioned is true when the mention picks some of the table's partitions.

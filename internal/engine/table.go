@@ -61,6 +61,8 @@ type Table struct {
 	Unproven []string
 	// Triggers are known if Options.Writable is set, or the engine plans writes.
 	Triggers []*Trigger
+	// Policies are the names of its row security policies. They are known only if Options.Writable is set.
+	Policies []string
 	// Definition is what a view or a derived table draws on, and nil for a table that holds its own data.
 	Definition *Definition
 	// Replaces is true when a conflict with one of its constraints removes the row in the way.

@@ -12,6 +12,8 @@ type Trigger struct {
 	Instead bool
 	// InPlan is true when the planner makes it a part of the statement, as it does a rule or a default.
 	InPlan bool
+	// InExpression is true of one that stands for a function in a default or a check.
+	InExpression bool
 	// Unseen, if set, tells the owner how to let the account read the trigger.
 	Unseen string
 	// Assumed is true of one that stands for any which the account cannot even list.

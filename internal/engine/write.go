@@ -28,7 +28,7 @@ type Writer interface {
 	Rollback()
 }
 
-// A Batch is statements that were judged on one catalog. Only the last of them may change the schema.
+// A Batch is statements that were judged on one catalog: changes to rows, changes to the schema, or one setting.
 type Batch struct {
 	Statements []Write
 	// Basis must hold, or Exec fails with ErrStale.
@@ -60,6 +60,8 @@ type Write struct {
 	Replaces bool
 	// Alone is true if nothing but its own failure can roll it back.
 	Alone bool
+	// Opaque is true if it runs a routine that may do more than its facts and effects tell, also to the session.
+	Opaque bool
 	// Sink, if set, gets its rows in the place of the batch's.
 	Sink Sink
 }

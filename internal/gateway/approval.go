@@ -128,9 +128,12 @@ func (w *Write) question(reason string) string {
 
 // Show tells a person what a write changes.
 func (c *Change) Show(s screen.Screen) {
-	if c.Uncountable != "" {
+	switch {
+	case c.Uncountable != "":
 		s.Line(fmt.Sprintf("Existing rows changed or removed: %d, and maybe many more.", c.Reach.Existing))
-	} else {
+	case c.AtMost:
+		s.Line(fmt.Sprintf("Existing rows changed or removed: at most %d.", c.Reach.Existing))
+	default:
 		s.Line(fmt.Sprintf("Existing rows changed or removed: %d.", c.Reach.Existing))
 	}
 	for _, table := range slices.Sorted(maps.Keys(c.ByTable)) {

@@ -45,6 +45,8 @@ func (a admitted) foresees() bool { return a.watch != nil && a.watch.Foresees() 
 // joins reports whether next can be sent, and counted, together with a.
 func (a admitted) joins(next admitted) bool {
 	switch {
+	case a.write.Facts.Effect != next.write.Facts.Effect, next.write.Facts.Effect == engine.Configures, next.grant.MayLose:
+		return false
 	case a.uncounted != next.uncounted, next.watch != nil && next.watch.StartsBatch(), a.watch != nil && a.watch.EndsBatch():
 		return false
 	case a.uncounted.Overwrites:

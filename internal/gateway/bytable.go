@@ -15,7 +15,7 @@ func (t *transaction) countByTable(tally engine.Tally, findings []changes.Findin
 	unplaced := tally.Indirect
 	for i, next := range t.pending {
 		switch facts := next.write.Facts; {
-		case facts.Effect != engine.ChangesRows:
+		case facts.Effect != engine.ChangesRows || len(next.grant.Targets) == 0:
 		case allFound && (next.write.Replaces || !facts.Does(engine.Update)):
 			t.byTable.Merge(findings[i].Own)
 		default:

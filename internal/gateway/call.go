@@ -114,6 +114,9 @@ func (c *Call) fail(ctx context.Context, err error) error {
 	if shown.Code == engine.TooManyRows && c.write != nil && len(c.write.transaction.change.ByTable) > 0 {
 		outcome.ByTable = result.Marshal(c.write.transaction.change.ByTable)
 	}
+	if c.write != nil {
+		outcome.Applied = c.write.applied
+	}
 	return &Failure{Shown: shown, cause: err, outcome: outcome, maxBytes: c.Gateway.settings.MaxBytes}
 }
 

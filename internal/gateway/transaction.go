@@ -9,23 +9,25 @@ import (
 
 	"sqlward/internal/changes"
 	"sqlward/internal/engine"
-	"sqlward/internal/engine/sqltext"
 	"sqlward/internal/journal"
 	"sqlward/internal/policy"
 )
 
-// A transaction is one attempt at a write. It admits each statement on the catalog as those before it have left it.
+// A transaction is one attempt at a write, or at one of its steps. It admits each statement on the catalog as those before it have left it.
 type transaction struct {
 	write    *Write
 	session  *Session
 	writer   engine.Writer
 	settings *Settings
 	returned engine.Sink
+	step     policy.Step
+	// earlierSettings holds the index of each setting in the steps before.
+	earlierSettings []int
 
 	// exposure is the transaction's own, since its catalog may come to hold what is never committed.
 	exposure *policy.Exposure
-	// schemaChanged is true while the catalog has not been read since.
-	schemaChanged bool
+	// lag is nil unless the schema has changed since that catalog was read.
+	lag *policy.Lag
 	// pending holds the statements that have been admitted and wait to be sent together.
 	pending []admitted
 	// lastGrant is nil as long as no statement has been admitted.
@@ -50,13 +52,14 @@ type transaction struct {
 	irreversible bool
 }
 
-func newTransaction(w *Write, s *Session, returned engine.Sink) *transaction {
+func newTransaction(w *Write, s *Session, returned engine.Sink, step policy.Step) *transaction {
 	t := &transaction{
 		write:       w,
 		session:     s,
 		writer:      s.conn().(engine.Writer),
 		settings:    &s.gateway.settings,
 		returned:    returned,
+		step:        step,
 		exposure:    s.Exposure,
 		change:      Change{Statements: make([]int64, len(w.statements)), Exact: true},
 		recordsRows: w.wantsRows(),
@@ -67,16 +70,27 @@ func newTransaction(w *Write, s *Session, returned engine.Sink) *transaction {
 	if !t.recordsRows {
 		t.recorder.Miss(undoIsOff)
 	}
+	if reason := w.plan.Unrecordable(); reason != "" {
+		t.recorder.GiveUp(reason)
+	}
 	return t
+}
+
+// lookOver makes the checks of a whole script that need the catalog, and returns its cautions even if they fail.
+func (t *transaction) lookOver(ctx context.Context) (cautions []string, err error) {
+	plan := t.write.plan
+	if err := plan.CheckHiding(t.exposure); err != nil {
+		return nil, err
+	}
+	cautions, err = plan.Cautions(t.exposure, func(table *engine.Table) (bool, error) { return t.isLarge(ctx, table) })
+	return cautions, cmp.Or(err, plan.CheckDry())
 }
 
 // preview leaves the transaction open, unless it fails.
 func (t *transaction) preview(ctx context.Context) error {
-	if err := t.writer.Begin(ctx, t.write.statements); err != nil {
+	if err := t.begin(ctx); err != nil {
 		return err
 	}
-	t.open = true
-	t.session.inTransaction = true
 	run := t.runScript
 	if t.write.undoes != nil {
 		run = t.runUndo
@@ -94,6 +108,20 @@ func (t *transaction) preview(ctx context.Context) error {
 	return err
 }
 
+func (t *transaction) begin(ctx context.Context) error {
+	var script []engine.Statement
+	for _, index := range t.earlierSettings {
+		script = append(script, t.write.statements[index])
+	}
+	script = append(script, t.write.statements[t.step.From:t.step.To]...)
+	if err := t.writer.Begin(ctx, script); err != nil {
+		return err
+	}
+	t.open = true
+	t.session.inTransaction = true
+	return nil
+}
+
 func (t *transaction) rollBack() {
 	if t.open {
 		t.open = false
@@ -102,7 +130,7 @@ func (t *transaction) rollBack() {
 }
 
 func (t *transaction) runScript(ctx context.Context) error {
-	for index := range t.write.statements {
+	for index := t.step.From; index < t.step.To; index++ {
 		if err := t.take(ctx, index); err != nil {
 			return err
 		}
@@ -138,6 +166,7 @@ func (t *transaction) runHeld(ctx context.Context) error {
 	}
 	t.change.Held = false
 	t.irreversible = true
+	held := t.pending[0].write.Facts
 	err := t.sendLast(ctx)
 	failure, coded := errors.AsType[*engine.Error](err)
 	switch {
@@ -149,126 +178,10 @@ func (t *transaction) runHeld(ctx context.Context) error {
 		return err
 	case !coded || failure.Transient:
 		return unknownOutcome(err)
-	case !t.write.statements[0].Irreversible:
+	case !held.Irreversible:
 		return failure.WithHint("The table cannot roll back, so any rows before the failure stay.")
 	default:
 		return failure
-	}
-}
-
-// take admits a statement. Most then wait to be sent with their neighbours.
-func (t *transaction) take(ctx context.Context, index int) error {
-	if err := t.catchUp(ctx); err != nil {
-		return err
-	}
-	statement := &t.write.statements[index]
-	if t.exposure.Skips(statement) {
-		return nil
-	}
-	next, err := t.admit(ctx, index)
-	if err != nil {
-		return err
-	}
-	t.noteAdmitted(next)
-	if err := t.watch(ctx, &next); err != nil {
-		return err
-	}
-	changesSchema := statement.Effect == engine.ChangesSchema
-	if len(t.pending) > 0 && (changesSchema || !t.pending[len(t.pending)-1].joins(next)) {
-		if err := t.send(ctx, false); err != nil {
-			return err
-		}
-	}
-	t.pending = append(t.pending, next)
-	if !changesSchema {
-		return nil
-	}
-	if err := t.countErased(ctx, next); err != nil {
-		return err
-	}
-	t.schemaChanged = true
-	if next.irreversible() {
-		return nil
-	}
-	return t.send(ctx, false)
-}
-
-func (t *transaction) admit(ctx context.Context, index int) (admitted, error) {
-	w := t.write
-	statement := &w.statements[index]
-	alone := len(w.statements) == 1 && !w.script.Terms.Dry && w.script.Terms.Expect == nil
-	grant, err := t.settings.Writes.AdmitWrite(t.exposure, w.script.SQL, statement, alone)
-	if refusal, ok := errors.AsType[*engine.Error](err); ok {
-		return admitted{}, refusal.In(index, len(w.statements))
-	}
-	if err != nil {
-		return admitted{}, err
-	}
-	// What cannot be rolled back runs in Commit, where it is too late to start over.
-	if (grant.NeedsFreshCatalog || grant.Irreversible) && !t.session.fresh {
-		return admitted{}, engine.ErrStale
-	}
-	if err := t.checkTies(ctx, grant); err != nil {
-		return admitted{}, err
-	}
-	next := admitted{index: index, grant: grant, write: engine.Write{
-		Params:   w.params[index],
-		Facts:    statement,
-		Effects:  grant.Effects,
-		Replaces: policy.Replaces(statement, grant.Targets...),
-		Alone:    alone,
-	}}
-	next.uncounted = t.writer.Uncounted(next.write, t.exposure.Catalog)
-	if grant.Uncountable != "" {
-		next.uncounted.Cascades = false // a person is asked instead
-	}
-	edits := slices.Concat(grant.Edits, statement.Edits)
-	if next.uncounted.Cascades {
-		edits = append(edits, grant.SettledLimit(statement)...)
-	}
-	next.text = sqltext.Apply(w.script.SQL, statement.Span, edits)
-	next.write.SQL = next.text.SQL
-	return next, nil
-}
-
-// checkTies reads the constraints of each table in which a trigger sets columns beside hidden ones.
-func (t *transaction) checkTies(ctx context.Context, grant *policy.Grant) error {
-	for _, step := range grant.BesideHidden {
-		details, err := t.writer.Describe(ctx, step.Table, t.exposure.Catalog)
-		if err != nil {
-			return err
-		}
-		if err := grant.CheckTies(step, details); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// noteAdmitted adds to the change what is known of a statement before it runs.
-func (t *transaction) noteAdmitted(next admitted) {
-	statement := next.write.Facts
-	t.lastGrant = next.grant
-	for _, note := range next.grant.RowSecurityNotes() {
-		t.note(note)
-	}
-	t.note(next.grant.DroppedTriggersNote(statement))
-	for _, table := range next.grant.Targets {
-		if name := table.QualifiedName(); !slices.Contains(t.written, name) {
-			t.written = append(t.written, name)
-		}
-	}
-	t.change.Uncountable = cmp.Or(t.change.Uncountable, next.grant.Uncountable)
-	if statement.Effect == engine.ChangesSchema {
-		t.recorder.Miss("it changes the schema")
-	} else if next.irreversible() {
-		t.recorder.Miss("its table cannot roll back")
-	}
-	if statement.Unbounded {
-		t.change.Reach.Unbounded = true
-	}
-	if next.write.Replaces || statement.Effect == engine.ChangesSchema || statement.Does(engine.Update, engine.Delete) {
-		t.change.Reach.Overwrites = true
 	}
 }
 
@@ -278,24 +191,12 @@ func (t *transaction) note(note string) {
 	}
 }
 
-// catchUp reads the catalog as the transaction's own changes have left it.
-func (t *transaction) catchUp(ctx context.Context) error {
-	if !t.schemaChanged {
-		return nil
-	}
-	catalog, err := t.writer.Catalog(ctx, nil)
-	if err != nil {
-		return err
-	}
-	t.exposure = t.exposure.Reapply(catalog)
-	t.schema = nil
-	t.schemaChanged = false
-	return t.exposure.Err()
-}
-
 // weigh decides whether what the statements have done may stand, and finds out whether it could be undone.
 func (t *transaction) weigh(ctx context.Context) error {
 	t.change.ByTable = t.shownByTable()
+	if t.write.plan.Stepwise() {
+		return t.weighStep()
+	}
 	if err := t.settings.Writes.CheckCountable(t.change.Uncountable); err != nil {
 		return err
 	}

@@ -24,7 +24,8 @@ type Undo struct {
 func (c *Call) PrepareUndo(ctx context.Context, undo Undo) (*Write, error) {
 	db := c.Gateway.db
 	terms := policy.WriteRequest{Tool: policy.Undo, Dry: undo.Dry}
-	if err := c.Gateway.settings.Writes.CheckTool(terms.Tool); err != nil {
+	plan, err := c.Gateway.settings.Writes.PlanUndo(terms)
+	if err != nil {
 		return nil, err
 	}
 	earlier, err := db.journal.Get(ctx, undo.ID)
@@ -35,7 +36,7 @@ func (c *Call) PrepareUndo(ctx context.Context, undo Undo) (*Write, error) {
 		return nil, engine.Errorf(engine.InvalidArgument, "no write of yours to this database can be undone by the id %.40q", undo.ID).
 			WithHint(`Give the "undo" of a write's reply. It expires after some days.`)
 	}
-	return c.begin(&Write{script: Script{Terms: terms}, undoes: &earlier, approvedBy: undo.By})
+	return c.begin(&Write{script: Script{Terms: terms}, plan: plan, undoes: &earlier, approvedBy: undo.By})
 }
 
 // runUndo makes the inverse of an earlier write's record, which then is this write's.
@@ -162,6 +163,9 @@ const undoIsOff = "the owner has turned undo off"
 const maxSamples = 10
 
 func (t *transaction) addSamples(ctx context.Context) error {
+	if len(t.recorded) == 0 {
+		return nil
+	}
 	err := t.catchUp(ctx)
 	if err != nil {
 		return err

@@ -33,6 +33,7 @@ type Write struct {
 	script     Script
 	statements []engine.Statement
 	params     [][]engine.Value
+	plan       *policy.Plan
 	// undoes is set for an undo, which has no statements.
 	undoes     *journal.Record
 	approvedBy string
@@ -40,6 +41,10 @@ type Write struct {
 	// session is set by Preview, and transaction by each of its attempts.
 	session     *Session
 	transaction *transaction
+	// previewed is true between Preview and Commit.
+	previewed bool
+	// applied, if set, counts the statements that a stepwise call had committed when it failed.
+	applied *int
 }
 
 // A Change is what a write has done.
@@ -58,6 +63,8 @@ type Change struct {
 	Undo, Final string
 	// Held is true while a statement that no rollback undoes waits for Commit. Only the rows that it would erase are counted.
 	Held bool
+	// AtMost is true while steps wait for Commit. Reach is then what they will be held to.
+	AtMost bool
 	// Exact is false if Reach.Existing may take some new rows for old ones.
 	Exact bool
 	// Table is what a tool that creates or alters one table has left of it. It is nil for any other, and if the table cannot be shown.
@@ -72,14 +79,15 @@ func (c *Call) Prepare(ctx context.Context, script Script) (*Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.settings.Writes.CheckScript(script.Terms, script.SQL, statements); err != nil {
+	plan, err := g.settings.Writes.Plan(script.Terms, script.SQL, statements)
+	if err != nil {
 		return nil, err
 	}
 	params, err := bind(statements, script.Parameters, g.db.info.Placeholders)
 	if err != nil {
 		return nil, err
 	}
-	return c.begin(&Write{script: script, statements: statements, params: params})
+	return c.begin(&Write{script: script, statements: statements, params: params, plan: plan})
 }
 
 // begin makes a write the call's, and records the intent to run it.
@@ -99,6 +107,7 @@ func (c *Call) begin(w *Write) (*Write, error) {
 
 // Preview runs the script in a transaction that it leaves open, and fails if the reach is not allowed.
 // It changes nothing for good: a statement that no rollback undoes is admitted and weighed, but left for Commit to run.
+// So are all the steps of a stepwise script.
 //
 // The rows of any RETURNING go to a sink. Preview may start over with another, and only the last one has them.
 func (w *Write) Preview(ctx context.Context, newSink func() engine.Sink) (*Change, error) {
@@ -111,29 +120,38 @@ func (w *Write) Preview(ctx context.Context, newSink func() engine.Sink) (*Chang
 		return nil, err
 	}
 	w.session = session
-	err = session.retry(ctx, w.freshness(), session.whenRulesFit(func(s *Session) error {
-		w.transaction = newTransaction(w, s, newSink())
-		err := w.transaction.preview(ctx)
+	var cautions []string
+	err = session.retry(ctx, w.freshness(), session.whenRulesFit(func(s *Session) (err error) {
+		w.transaction = newTransaction(w, s, newSink(), w.plan.Steps[0])
+		if cautions, err = w.transaction.lookOver(ctx); err != nil {
+			return err
+		}
+		if w.plan.Stepwise() {
+			return w.transaction.forecast(ctx)
+		}
+		err = w.transaction.preview(ctx)
 		if !errors.Is(err, errUnwatchable) {
 			return err
 		}
 		_, gap := w.transaction.recorder.Record()
-		w.transaction = newTransaction(w, s, newSink())
+		w.transaction = newTransaction(w, s, newSink(), w.plan.Steps[0])
 		w.transaction.recorder.GiveUp(cmp.Or(gap, "its rows cannot be read"))
 		return w.transaction.preview(ctx)
 	}))
+	w.call.Notes = append(w.call.Notes, cautions...)
 	if err != nil {
 		return nil, err
 	}
+	w.previewed = true
 	return &w.transaction.change, nil
 }
 
 func (w *Write) freshness() Freshness {
 	blindToKeys := w.call.Gateway.db.info.BlindToKeys
 	needsFresh := func(statement engine.Statement) bool {
-		return statement.Effect == engine.ChangesSchema || blindToKeys && statement.Does(engine.Update, engine.Delete)
+		return statement.Effect != engine.ChangesRows || len(statement.Parts) > 0 || blindToKeys && statement.Does(engine.Update, engine.Delete)
 	}
-	if w.undoes != nil || slices.ContainsFunc(w.statements, needsFresh) {
+	if w.undoes != nil || w.plan.Stepwise() || slices.ContainsFunc(w.statements, needsFresh) {
 		return FreshCatalog
 	}
 	return AnyCatalog
@@ -143,13 +161,17 @@ func (w *Write) freshness() Freshness {
 // It fails with a *Question if a person must agree.
 func (w *Write) Commit(ctx context.Context) (*Change, error) {
 	t := w.transaction
-	if t == nil || !t.open || w.script.Terms.Dry {
+	if !w.previewed || w.script.Terms.Dry {
 		return nil, errors.New("there is no previewed write to commit")
 	}
+	w.previewed = false
 	w.keep(ctx)
 	err := w.session.lease.run(func() error { return w.readyToCommit(ctx) })
-	if err == nil {
-		err = w.commit(ctx)
+	switch {
+	case err == nil && w.plan.Stepwise():
+		err = w.runSteps(ctx)
+	case err == nil:
+		err = t.commit(ctx)
 	}
 	if err != nil {
 		t.rollBack()
@@ -176,10 +198,10 @@ func (w *Write) readyToCommit(ctx context.Context) error {
 	return w.transaction.runHeld(ctx)
 }
 
-func (w *Write) commit(ctx context.Context) error {
+func (t *transaction) commit(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTime)
 	defer cancel()
-	t := w.transaction
+	w := t.write
 	t.open = false
 	err := w.session.lease.run(func() error { return t.writer.Commit(ctx) })
 	if refusal, ok := errors.AsType[*engine.Error](err); ok && !refusal.Transient {

@@ -17,6 +17,12 @@ type Grant struct {
 	NeedsFreshCatalog bool
 	// Targets are the tables that a write changes.
 	Targets []*engine.Table
+	// Erased are those of which every row loses data.
+	Erased []*engine.Table
+	// Opaque is true if it runs a routine that has not been looked into.
+	Opaque bool
+	// MayLose is true if it may drop what it does not name. CheckLosses must then follow it.
+	MayLose bool
 	// Effects are all that a write may do to rows.
 	Effects engine.Effects
 	// Irreversible is true if a rollback would not undo all of them.

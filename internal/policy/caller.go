@@ -31,7 +31,7 @@ func (e *Exposure) applyCaller() {
 	}
 	info := e.info
 	info.Shared = false
-	e.caller = e.rules.caller.Expose(e.Catalog, info)
+	e.caller = e.rules.caller.expose(e.Catalog, e.home, info)
 	e.hides = e.hides || e.caller.hides
 	if e.mismatch == nil && e.caller.mismatch != nil {
 		// The pattern is not quoted, since it may name what is hidden in another of the token's databases.

@@ -11,9 +11,11 @@ import (
 // An Exposure is what the rules show of one catalog. It is safe for concurrent use.
 type Exposure struct {
 	Catalog *engine.Catalog
-	rules   Rules
-	info    engine.Info
-	syntax  sqltext.Syntax
+	// home has the search path by which the rules' bare names are read. A script that sets another does not move them.
+	home   *engine.Catalog
+	rules  Rules
+	info   engine.Info
+	syntax sqltext.Syntax
 	// closed is true for a shared server that was given no allow-list.
 	closed bool
 	// allowsAll is true when no allow-list narrows the user's tables.
@@ -47,8 +49,13 @@ type tableExposure struct {
 
 // Expose applies the rules to a catalog.
 func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
+	return r.expose(catalog, catalog, info)
+}
+
+func (r Rules) expose(catalog, home *engine.Catalog, info engine.Info) *Exposure {
 	e := &Exposure{
 		Catalog:   catalog,
+		home:      home,
 		rules:     r,
 		info:      info,
 		syntax:    info.Syntax,
@@ -75,7 +82,9 @@ func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
 }
 
 // Reapply applies the same rules to another catalog of the database.
-func (e *Exposure) Reapply(catalog *engine.Catalog) *Exposure { return e.rules.Expose(catalog, e.info) }
+func (e *Exposure) Reapply(catalog *engine.Catalog) *Exposure {
+	return e.rules.expose(catalog, e.home, e.info)
+}
 
 func (e *Exposure) applyAllows(table *engine.Table) {
 	state := e.tables[table]
@@ -84,8 +93,8 @@ func (e *Exposure) applyAllows(table *engine.Table) {
 		if !pattern.matches(table.Schema, table.Name) {
 			continue
 		}
-		inScope := !pattern.bare() || table.Schema == e.Catalog.DefaultSchema
-		if pattern.exact() && (inScope || e.Catalog.Table(engine.Name{Name: table.Name}) == table) {
+		inScope := !pattern.bare() || table.Schema == e.home.DefaultSchema
+		if pattern.exact() && (inScope || e.Catalog.TableOnPath(table.Name, e.home.SearchPath) == table) {
 			state.allowed = true
 			state.namedExactly = true
 		} else if inScope && table.Class == engine.User {

@@ -11,8 +11,14 @@ import (
 // Skips reports whether a statement has IF EXISTS and names nothing that the agent can see. It must not run, since it could change what is hidden.
 func (e *Exposure) Skips(statement *engine.Statement) bool {
 	return statement.IfExists &&
+		(len(statement.Tables) > 0 || !slices.ContainsFunc(statement.Types, e.showsType)) &&
 		!slices.ContainsFunc(statement.Tables, e.writesVisible) &&
 		!slices.ContainsFunc(statement.Indexes, func(name engine.Name) bool { return e.Visible(e.Catalog.Index(name)) })
+}
+
+func (e *Exposure) showsType(ref engine.TypeRef) bool {
+	table, found := e.Catalog.Type(ref.Name)
+	return found && (table == nil || e.Whole(table))
 }
 
 func (e *Exposure) writesVisible(ref engine.TableRef) bool {
@@ -53,6 +59,9 @@ func (r WriteRules) AdmitWrite(e *Exposure, sql string, statement *engine.Statem
 	g.Edits = append(g.Edits, edits...)
 	if err := g.collectTargets(statement); err != nil {
 		return nil, err
+	}
+	if statement.Erases {
+		g.Erased = g.Targets
 	}
 	for _, table := range g.Targets {
 		g.mustRelyOn(table)
@@ -190,7 +199,7 @@ func (g *Grant) Subject(statement *engine.Statement) engine.Name {
 
 // checkNewNames refuses to make what the rules would hide. It goes by the name alone, and so does not tell whether a hidden table has it.
 func (e *Exposure) checkNewNames(statement *engine.Statement, targets []*engine.Table) error {
-	if statement.Creates.Name == "" && len(statement.NewColumns) == 0 {
+	if statement.Creates.Name == "" && (len(statement.NewColumns) == 0 || len(targets) == 0) {
 		return nil
 	}
 	name := e.newName(statement, targets)
@@ -219,7 +228,7 @@ func (e *Exposure) reserved(name engine.Name) bool {
 // wouldShow reports whether the rules would expose a new table of that name.
 func (e *Exposure) wouldShow(name engine.Name) bool {
 	matches := func(p Pattern) bool { return p.matches(name.Schema, name.Name) }
-	inDefault := e.Catalog.Fold(name.Schema) == e.Catalog.Fold(e.Catalog.DefaultSchema)
+	inDefault := e.Catalog.Fold(name.Schema) == e.Catalog.Fold(e.home.DefaultSchema)
 	allows := func(p Pattern) bool { return matches(p) && (!p.bare() || inDefault) }
 	allowed := e.allowsAll && e.coversSchema(name.Schema) || slices.ContainsFunc(e.rules.allow, allows)
 	return allowed && !slices.ContainsFunc(e.rules.deny, matches) && (e.caller == nil || e.caller.wouldShow(name))

@@ -92,11 +92,11 @@ func (e *Exposure) indexesOnlyVisible(table *engine.Table) bool {
 		!e.tables[table].denied && len(e.tables[table].hiddenColumns) == 0 && e.showsOnlyVisible(table.Definition)
 }
 
-// DroppedTriggersNote tells of the triggers that go with a table, which a rebuild cannot make again. It is "" if there are none.
+// DroppedTriggersNote tells of the triggers that go with a table. It is "" if there are none.
 func (g *Grant) DroppedTriggersNote(statement *engine.Statement) string {
 	for _, table := range g.Targets {
-		if statement.Does(engine.DropTable) && slices.ContainsFunc(table.Triggers, func(trigger *engine.Trigger) bool { return !trigger.Assumed }) {
-			return "The triggers of " + g.exposure.Display(table) + " are dropped with it. Only the owner can make them again."
+		if statement.Does(engine.DropTable) && slices.ContainsFunc(table.Triggers, func(trigger *engine.Trigger) bool { return !trigger.Assumed && !trigger.InExpression }) {
+			return "The triggers of " + g.exposure.Display(table) + " are dropped with it."
 		}
 	}
 	return ""

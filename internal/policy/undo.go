@@ -10,13 +10,18 @@ import (
 // Undo is the tool that takes a write back.
 var Undo = WriteTool{Name: "undo_write", Needs: WriteRows}
 
+// PlanUndo is Plan for an undo, which has no statements.
+func (r WriteRules) PlanUndo(request WriteRequest) (*Plan, error) {
+	return &Plan{Steps: []Step{{}}, rules: r, request: request}, r.checkTool(Undo)
+}
+
 // AdmitUndo judges a statement of our own, which puts rows back, as if the agent had written it. columns are those that an update sets.
 func (r WriteRules) AdmitUndo(e *Exposure, table *engine.Table, operation engine.Operation, columns []string) (*Grant, error) {
 	statement := engine.Statement{Effect: engine.Reads, Verb: string(operation)}
 	statement.Tables = []engine.TableRef{{Name: table.QualifiedName(), Alias: table.Name, Written: true}}
 	statement.Assigned = columns
 	statement.Record(operation)
-	if err := r.CheckScript(WriteRequest{Tool: Undo}, "", []engine.Statement{statement}); err != nil {
+	if _, err := r.Plan(WriteRequest{Tool: Undo}, "", []engine.Statement{statement}); err != nil {
 		return nil, err
 	}
 	r.Approve = ApproveNever // what cannot be counted cannot be checked either

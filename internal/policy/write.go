@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"sqlward/internal/engine"
-	"sqlward/internal/engine/sqltext"
 )
 
 // A Level is how much may be changed.
@@ -27,7 +26,13 @@ type WriteRules struct {
 	restricted  []engine.Operation
 }
 
-// NewWriteRules restricts drop_table and truncate, and then what the two comma-separated lists say.
+var (
+	// unbounded are the operations whose effects on tables cannot be followed. They are permitted only when nothing is hidden.
+	unbounded           = []engine.Operation{engine.Routines, engine.Extensions, engine.Grants}
+	restrictedByDefault = append([]engine.Operation{engine.DropTable, engine.Truncate}, unbounded...)
+)
+
+// NewWriteRules restricts a few operations, and then what the two comma-separated lists say.
 func NewWriteRules(level Level, maxAffected int64, restrict, permit []string) (WriteRules, error) {
 	added, err := parseOperations("--restrict", restrict)
 	if err != nil {
@@ -38,7 +43,7 @@ func NewWriteRules(level Level, maxAffected int64, restrict, permit []string) (W
 		return WriteRules{}, err
 	}
 	permitted := func(op engine.Operation) bool { return slices.Contains(removed, op) }
-	restricted := slices.DeleteFunc([]engine.Operation{engine.DropTable, engine.Truncate}, permitted)
+	restricted := slices.DeleteFunc(slices.Clone(restrictedByDefault), permitted)
 	// These come last, so that an operation in both lists stays restricted.
 	restricted = append(restricted, added...)
 	return WriteRules{Level: level, MaxAffected: maxAffected, restricted: restricted}, nil
@@ -76,56 +81,35 @@ var (
 type WriteRequest struct {
 	Tool WriteTool
 	Dry  bool
+	// Stepwise is true if each statement may be committed by itself.
+	Stepwise bool
 	// Expect is the number of rows that the agent says it will change, or nil.
 	Expect *int64
 }
 
-// CheckTool refuses a tool that writes more than the caller may.
-func (r WriteRules) CheckTool(tool WriteTool) error {
+// checkTool refuses a tool that writes more than the caller may.
+func (r WriteRules) checkTool(tool WriteTool) error {
 	if r.Level < tool.Needs {
 		return engine.Errorf(engine.StatementRefused, "this caller may not use %s", tool.Name)
 	}
 	return nil
 }
 
-// CheckScript makes the decisions about a write that need no catalog.
-func (r WriteRules) CheckScript(request WriteRequest, sql string, statements []engine.Statement) error {
-	tool := request.Tool
-	if err := r.CheckTool(tool); err != nil {
-		return err
-	}
-	switch {
-	case len(statements) == 0:
-		return errNoStatement()
-	case tool.Only != "" && len(statements) > 1:
-		return engine.Errorf(engine.StatementRefused, "%s runs one statement, and this is %d", tool.Name, len(statements)).
-			WithHint("migrate runs several as one transaction.")
-	}
-	for i := range statements {
-		if err := r.checkStatement(request, &statements[i], len(statements)); err != nil {
-			return err.At(sqltext.Position(sql, statements[i].Start)).In(i, len(statements))
-		}
-	}
-	return nil
-}
+func (r WriteRules) permits(op engine.Operation) bool { return !slices.Contains(r.restricted, op) }
 
-func (r WriteRules) checkStatement(request WriteRequest, statement *engine.Statement, count int) *engine.Error {
-	tool := request.Tool
-	fits := statement.Effect == engine.ChangesRows || statement.Effect == engine.ChangesSchema && tool.Needs == WriteSchema
-	if !fits || statement.Explains || tool.Only != "" && !statement.Does(tool.Only) {
-		return engine.Errorf(engine.StatementRefused, "%s is refused by %s", statement.Verb, tool.Name).WithHint("%s", r.Level.advice(statement))
-	}
-	for _, op := range statement.Operations {
-		if slices.Contains(r.restricted, op) {
-			return engine.Errorf(engine.StatementRefused, "the operation %s is restricted", op).
-				WithHint("The owner can allow it with --permit %s, unless it is in --restrict.", op)
+// checkOperations refuses those that are restricted. The hint names them all, so that the owner is asked once.
+func (r WriteRules) checkOperations(operations ...engine.Operation) *engine.Error {
+	var names []string
+	for _, op := range operations {
+		if !r.permits(op) && !slices.Contains(names, string(op)) {
+			names = append(names, string(op))
 		}
 	}
-	if statement.Irreversible && (count > 1 || request.Dry) {
-		return engine.Errorf(engine.StatementRefused, "this database commits %s at once, so it cannot be part of a script or a dry run", statement.Verb).
-			WithHint("Send it alone, without dry_run.")
+	if names == nil {
+		return nil
 	}
-	return nil
+	return engine.Errorf(engine.StatementRefused, "the operation %s is restricted", names[0]).
+		WithHint("The owner can allow it with --permit %s, unless it is in --restrict.", strings.Join(names, ","))
 }
 
 // advice tells where a statement that came to the wrong tool belongs.
@@ -135,7 +119,9 @@ func (l Level) advice(statement *engine.Statement) string {
 		return "Each call is its own transaction. Send the read alone."
 	case effect == engine.ControlsTransaction:
 		return "Each call is its own transaction. Send the statements together in one call, without BEGIN, COMMIT or ROLLBACK."
-	case effect == engine.Unaccounted:
+	case effect == engine.Configures && l == WriteSchema:
+		return "A setting ends with its call. migrate takes one before the statements that it is for."
+	case effect == engine.Unaccounted, effect == engine.Configures:
 		return "No tool runs it. Give the SQL to the user, if it is needed."
 	case effect == engine.Reads:
 		return "Use query."

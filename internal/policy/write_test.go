@@ -25,16 +25,20 @@ func TestScriptsAreChecked(t *testing.T) {
 		{name: "restrict beats permit", tool: Migrate, restrict: "insert, delete", permit: "delete", sql: "DELETE FROM a", want: refused + "the operation delete is restricted"},
 	} {
 		rules, err := NewWriteRules(WriteSchema, 100, []string{c.restrict}, []string{c.permit})
-		expect(t, c.name, outcome(cmp.Or(err, rules.CheckScript(WriteRequest{Tool: c.tool}, c.sql, parseScript(c.sql)))), c.want)
+		_, refusal := rules.Plan(WriteRequest{Tool: c.tool}, c.sql, parseScript(c.sql))
+		expect(t, c.name, outcome(cmp.Or(err, refusal)), c.want)
 	}
 
 	const sql = "CREATE TABLE a"
 	script := parseScript(sql)
 	script[0].Irreversible = true
-	expect(t, "too low a level", outcome(WriteRules{Level: WriteRows}.CheckScript(WriteRequest{Tool: Migrate}, sql, script)),
-		refused+"this caller may not use migrate")
-	expect(t, "a dry run that would commit", outcome(WriteRules{Level: WriteSchema}.CheckScript(WriteRequest{Tool: Migrate, Dry: true}, sql, script)),
-		refused+"this database commits CREATE at once, so it cannot be part of a script or a dry run")
+	_, err := WriteRules{Level: WriteRows}.Plan(WriteRequest{Tool: Migrate}, sql, script)
+	expect(t, "too low a level", outcome(err), refused+"this caller may not use migrate")
+	plan, err := WriteRules{Level: WriteSchema}.Plan(WriteRequest{Tool: Migrate, Dry: true}, sql, script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "a dry run that would commit", outcome(plan.CheckDry()), refused+"this database commits CREATE at once, so it cannot be part of a dry run")
 }
 
 // write admits a statement that is alone in its call.

@@ -8,6 +8,7 @@ import (
 
 type errorReply struct {
 	Error   errorBody       `json:"error"`
+	Applied *int            `json:"applied,omitempty"`
 	ByTable json.RawMessage `json:"by_table,omitempty"`
 	Plan    string          `json:"plan,omitempty"`
 	Notes   []string        `json:"notes,omitempty"`
@@ -34,6 +35,7 @@ func Error(err *engine.Error, outcome Outcome, maxBytes int) []byte {
 				Statement: err.Statement,
 				SQLState:  err.SQLState,
 			},
+			Applied: outcome.Applied,
 			ByTable: outcome.ByTable,
 			Plan:    Shorten(outcome.Plan, size),
 			Notes:   outcome.Notes,
@@ -42,6 +44,9 @@ func Error(err *engine.Error, outcome Outcome, maxBytes int) []byte {
 			return reply
 		}
 		outcome.ByTable = nil
+		if size < maxBytes/2 && len(outcome.Notes) > 1 {
+			outcome.Notes = outcome.Notes[1:]
+		}
 	}
 }
 

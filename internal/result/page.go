@@ -142,6 +142,8 @@ type Outcome struct {
 	PagingNote string
 	// ByTable is JSON, for the error of a write that reaches too far.
 	ByTable []byte
+	// Applied, if set, counts the statements that a failed stepwise call has committed.
+	Applied *int
 }
 
 // A Finished is a page that has become a reply.

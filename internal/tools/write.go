@@ -13,6 +13,7 @@ type Write struct {
 	SQL        string
 	Parameters []byte
 	DryRun     bool
+	Stepwise   bool
 	ExpectRows *int64
 }
 
@@ -33,7 +34,9 @@ func (w *Write) Declare(dialect Dialect) Declaration {
 	case policy.AlterTable:
 		declared.Description = "Run one ALTER TABLE."
 	case policy.Migrate:
-		declared.Description = "Run a script of schema and data changes as one transaction."
+		declared.Description = "Run a migration file, or any script of schema and data changes, as one transaction."
+		stepwise := flag("stepwise", &w.Stepwise).described("Commit each statement by itself; for MySQL DDL, CONCURRENTLY")
+		declared.Arguments = append(declared.Arguments, stepwise)
 	}
 	return declared
 }
@@ -46,7 +49,7 @@ func (w *Write) Run(ctx context.Context, call *Call) (*Written, error) {
 	write, err := call.Prepare(ctx, gateway.Script{
 		SQL:        w.SQL,
 		Parameters: gateway.Parameters{JSON: w.Parameters},
-		Terms:      policy.WriteRequest{Tool: w.Kind, Dry: w.DryRun, Expect: w.ExpectRows},
+		Terms:      policy.WriteRequest{Tool: w.Kind, Dry: w.DryRun, Stepwise: w.Stepwise, Expect: w.ExpectRows},
 	})
 	if err != nil {
 		return nil, err

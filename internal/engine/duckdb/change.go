@@ -34,6 +34,10 @@ func (w *walker) readChange(ctx context.Context, start int) error {
 		return w.readSchemaChange(ctx, c)
 	case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT":
 		w.facts.Effect = engine.ControlsTransaction
+		c.take("transaction")
+		if c.atEnd() {
+			w.facts.Boundary = boundaries[w.facts.Verb]
+		}
 	default:
 		w.facts.Refuse(cmp.Or(w.facts.Verb, "WITH"))
 		if sqltext.Terms(c.tokens).Has("pivot", "pivot_wider") {
@@ -43,6 +47,8 @@ func (w *walker) readChange(ctx context.Context, start int) error {
 	}
 	return nil
 }
+
+var boundaries = map[string]engine.Boundary{"BEGIN": engine.Begin, "START": engine.Begin, "COMMIT": engine.Commit, "END": engine.Commit}
 
 // markTablesWhole allows for the columns that a write takes without a star or a name, as a MERGE's bare INSERT does.
 func (w *walker) markTablesWhole() {

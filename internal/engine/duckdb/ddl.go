@@ -48,6 +48,17 @@ func (w *walker) readSchemaChange(ctx context.Context, c *cursor) error {
 	case "DROP INDEX":
 		w.facts.Indexes = []engine.Name{c.name()}
 		w.facts.Record(engine.DropIndex)
+	case "CREATE MACRO", "CREATE FUNCTION", "DROP MACRO", "DROP FUNCTION":
+		w.readObjectChange(c, engine.Routines)
+		if strings.HasPrefix(w.facts.Verb, "CREATE") {
+			return nil // its body is judged when it is called
+		}
+	case "CREATE TYPE", "DROP TYPE":
+		w.readObjectChange(c, engine.Types)
+	case "CREATE SEQUENCE", "DROP SEQUENCE":
+		w.readObjectChange(c, engine.Sequences)
+	case "CREATE SCHEMA", "DROP SCHEMA":
+		w.readObjectChange(c, engine.Schemas)
 	default:
 		w.facts.Effect = engine.Unaccounted
 	}
@@ -64,6 +75,22 @@ func (w *walker) changes(table engine.Name, op engine.Operation) {
 	w.facts.Record(op)
 }
 
+// readObjectChange reads, up to its name, the CREATE or DROP of something that is not in the catalog's tables.
+func (w *walker) readObjectChange(c *cursor, op engine.Operation) {
+	w.facts.Record(op)
+	w.facts.Sweeping = true
+	w.facts.Unconfined = strings.HasPrefix(w.facts.Verb, "DROP") || c.tokens[1].Is("or")
+	w.facts.IfExists = false
+	w.refuseTemporary(c.name())
+}
+
+func (w *walker) refuseTemporary(name engine.Name) {
+	catalog, _, _ := strings.Cut(engine.LowerASCII(name.Schema), ".")
+	if catalog == "temp" || catalog == systemCatalog {
+		w.facts.Refuse("CREATE TEMPORARY")
+	}
+}
+
 // readCreate reads CREATE TABLE or CREATE VIEW from the name on.
 func (w *walker) readCreate(ctx context.Context, c *cursor, replaces bool) error {
 	w.facts.Creates = c.name()
@@ -75,10 +102,7 @@ func (w *walker) readCreate(ctx context.Context, c *cursor, replaces bool) error
 	if replaces {
 		w.facts.Record(drops)
 	}
-	catalog, _, _ := strings.Cut(engine.LowerASCII(w.facts.Creates.Schema), ".")
-	if catalog == "temp" || catalog == systemCatalog {
-		w.facts.Refuse("CREATE TEMPORARY")
-	}
+	w.refuseTemporary(w.facts.Creates)
 	if c.sees("(") {
 		columns := c.fork()
 		columns.next()

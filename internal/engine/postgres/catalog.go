@@ -67,6 +67,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 			each(foreignTablesSQL, l.addForeignTable),
 			each(defaultSequencesSQL, l.addDefaultSequence),
 			each(unprovenSQL, l.addUnproven),
+			each(policyNamesSQL, l.addPolicy),
 		)
 	}
 	if err := c.transact(ctx, beginSnapshot, steps...); err != nil {
@@ -227,5 +228,11 @@ func (l *loader) linkGeneratedColumns() {
 func (l *loader) addUnproven(r record) {
 	if table := l.tables[r.oid(0)]; table != nil {
 		table.Unproven = append(table.Unproven, r.text(1))
+	}
+}
+
+func (l *loader) addPolicy(r record) {
+	if table := l.tables[r.oid(0)]; table != nil {
+		table.Policies = append(table.Policies, r.text(1))
 	}
 }

@@ -29,6 +29,8 @@ const (
 		SELECT conrelid, attname FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
 		WHERE contype IN ('c', 'n') AND NOT convalidated`
 
+	policyNamesSQL = `SELECT polrelid, polname FROM pg_catalog.pg_policy ORDER BY 2`
+
 	indexTablesSQL = `SELECT indrelid, relname FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid WHERE indrelid >= ` + firstUserOID
 
 	parentsSQL = `

@@ -27,7 +27,9 @@ func (w *walker) change(node *ast.Node) {
 	case *ast.Node_MergeStmt:
 		w.merge(node.MergeStmt)
 	case *ast.Node_TransactionStmt:
-		w.stmt.Effect = engine.ControlsTransaction
+		w.boundary(node.TransactionStmt)
+	case *ast.Node_VariableSetStmt:
+		w.set(node.VariableSetStmt)
 	default:
 		w.schemaChange(reflect.ValueOf(node).Elem().Field(0).Interface())
 	}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,16 +18,21 @@ import (
 const (
 	integrityViolations  = "23"
 	readOnlyTransaction  = "25006"
+	dependentObjects     = "2BP01"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
 	undefinedColumn      = "42703"
 	tooManyConnections   = "53300"
+	objectInUse          = "55006"
+	unsafeNewEnumValue   = "55P04"
 	lockNotAvailable     = "55P03"
 	queryCanceled        = "57014"
 	adminShutdown        = "57P01"
 	crashShutdown        = "57P02"
 	cannotConnectNow     = "57P03"
 )
+
+const inSteps = "Send the script in two calls, or to migrate with stepwise."
 
 var undefinedColumnName = lazy.Regexp(`^column (?:"(.+?)"(?: of relation ".+")?|\S+\.(\S+)) (?:does not exist|specified)`)
 
@@ -62,6 +68,12 @@ func statementFailure(server *pgconn.PgError) *engine.Error {
 		failure.Code = engine.StatementRefused
 	case lockNotAvailable, serializationFailure, deadlockDetected:
 		failure.Code = engine.Busy
+	case unsafeNewEnumValue:
+		failure.Hint = "A new value must be committed before it is used. " + inSteps
+	case objectInUse:
+		failure.Hint = cmp.Or(failure.Hint, "Changed rows must be committed before their table is altered. "+inSteps)
+	case dependentObjects:
+		failure.Hint = "Drop what depends on it first. CASCADE does that only when nothing is hidden."
 	case queryCanceled:
 		failure.Code = engine.Timeout
 	case undefinedColumn:

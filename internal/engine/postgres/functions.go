@@ -84,6 +84,7 @@ func (l *loader) addUserFunction(r record) {
 		inExtension: r.bool(12),
 	}
 	function := l.newFunction(r, impl.access())
+	function.Routine = impl.kind == "function" && !keySchemas[function.Schema]
 	l.facts.functionStamps[function.Name] = r.int(13)
 	switch impl.kind {
 	case "aggregate":

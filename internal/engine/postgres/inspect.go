@@ -32,11 +32,26 @@ func inspect(sql string) ([]engine.Statement, error) {
 		w := walker{sql: sql, stmt: &statements[i]}
 		w.stmt.Span = Syntax.Trim(sql, span)
 		w.stmt.Verb = strings.ToUpper(Syntax.Next(sql, w.stmt.Start).Text)
-		w.statement(raw.Stmt)
+		w.scriptStatement(raw.Stmt)
 		w.addFieldCalls()
 		w.stmt.NumberPlaceholders(w.marks, "$")
 	}
 	return statements, nil
+}
+
+// scriptStatement takes a statement of the agent's. There, unlike in a function, some queries stand for a setting or a change.
+func (w *walker) scriptStatement(node *ast.Node) {
+	query := node.GetSelectStmt()
+	w.stmt.Effect = engine.Reads
+	if query != nil && w.setConfig(query) {
+		return
+	}
+	if query != nil && w.setval(query) {
+		w.query(query)
+		w.refuseIf(w.stmt.Does(engine.Insert, engine.Update, engine.Delete), "setval beside a write")
+		return
+	}
+	w.statement(node)
 }
 
 func (w *walker) statement(node *ast.Node) {

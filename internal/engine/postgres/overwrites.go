@@ -48,7 +48,7 @@ func (o overwrites) read(sql string, args ...[]byte) step {
 
 func (o overwrites) since(before overwrites) (growth int64) {
 	for id, count := range o {
-		growth += count - before[id]
+		growth += max(count-before[id], 0) // TRUNCATE starts a count anew
 	}
 	return growth
 }
@@ -68,10 +68,17 @@ func (f *facts) findUncounted(batch engine.Batch, found *bool) step {
 		}
 		return slices.ContainsFunc(batch.Statements, func(statement engine.Write) bool { return statement.Effects.Any(reaches) })
 	}
+	// A schema change may rewrite the table that it names.
+	altered := func(oid string) bool {
+		first := batch.Statements[0].Facts
+		return first.Effect == engine.ChangesSchema && slices.ContainsFunc(first.Tables, func(ref engine.TableRef) bool {
+			return ref.Written && f.tables[batch.Basis.Catalog.Table(ref.Name)].oid == oid
+		})
+	}
 	return each(changedSQL, func(r record) {
 		oid, file, foreign := r.text(0), r.text(1), r.bool(2)
 		oldFile, known := f.files[oid]
-		if known && oldFile != file || foreign && !foreseen(oid) {
+		if known && oldFile != file && !altered(oid) || foreign && !foreseen(oid) {
 			*found = true
 		}
 	})

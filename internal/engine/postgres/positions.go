@@ -94,9 +94,10 @@ func (w *walker) listedName(index int) engine.Substitution {
 	for range index {
 		tokens = tokens[slices.IndexFunc(tokens, isComma)+1:]
 	}
-	// The last takes in any RESTRICT, which is the default.
 	if end := slices.IndexFunc(tokens, isComma); end >= 0 {
 		tokens = tokens[:end]
+	} else if last := len(tokens) - 1; last > 0 && tokens[last].IsAny("cascade", "restrict") && !tokens[last-1].Is(".") {
+		tokens = tokens[:last]
 	}
 	return engine.Substitution{Span: sqltext.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End}}
 }

@@ -1,61 +1,73 @@
 package postgres
 
 import (
+	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 // schemaChange leaves any statement that it does not list unaccounted for.
-// A table that a definition names outside a query, as a foreign key does, is marked Attached.
 func (w *walker) schemaChange(statement any) {
 	if w.stmt.Verb == "CREATE" || w.stmt.Verb == "ALTER" || w.stmt.Verb == "DROP" {
-		second := Syntax.Next(w.sql, Syntax.Next(w.sql, w.stmt.Start).End)
-		w.stmt.Verb += " " + strings.ToUpper(second.Text)
+		kind := Syntax.Next(w.sql, Syntax.Next(w.sql, w.stmt.Start).End)
+		for kind.IsAny("or", "replace", "unique") {
+			kind = Syntax.Next(w.sql, kind.End)
+		}
+		w.stmt.Verb += " " + strings.ToUpper(kind.Text)
 	}
 	switch s := statement.(type) {
 	case *ast.CreateStmt:
 		w.create(s.Relation, engine.CreateTable)
+		w.define(s)
 	case *ast.CreateTableAsStmt:
 		w.createAs(s)
-		return
 	case *ast.ViewStmt:
 		w.create(s.View, engine.CreateView)
 		if s.Replace {
 			w.stmt.Record(engine.DropView)
 		}
+		w.define(s)
+	case *ast.RefreshMatViewStmt:
+		w.writesAll(engine.CreateView, s.Relation)
+		w.stmt.Unconfined = true
 	case *ast.IndexStmt:
 		w.written = s.Relation
-		w.stmt.Record(engine.CreateIndex)
-		w.refuseIf(s.Concurrent, "CONCURRENTLY, which no transaction can hold,")
+		w.buildsIndex(s.Concurrent)
+		w.define(s)
+	case *ast.ReindexStmt:
+		w.reindex(s)
+	case *ast.CreateStatsStmt:
+		w.stmt.Record(engine.AlterTable)
+		w.define(s)
 	case *ast.AlterTableStmt:
-		w.written = s.Relation
-		w.stmt.IfExists = s.MissingOk
 		w.alter(s)
-	case *ast.RenameStmt:
-		w.written = s.Relation
-		w.stmt.IfExists = s.MissingOk
-		w.rename(s)
 	case *ast.TruncateStmt:
-		w.stmt.Record(engine.Truncate)
-		for _, relation := range s.Relations {
-			w.writes(tableName(relation.GetRangeVar()))
-		}
-		w.refuseCascade(s.Behavior)
-	case *ast.DropStmt:
-		w.drop(s)
-	case *ast.CommentStmt:
-		w.comment(s)
+		w.writesAll(engine.Truncate, relations(s.Relations)...)
+		w.cascades(s.Behavior, w.terms())
+	case *ast.LockStmt:
+		w.writesAll(engine.AlterTable, relations(s.Relations)...)
+	case *ast.VacuumStmt:
+		w.analyze(s)
+	case *ast.ConstraintsSetStmt:
+		w.stmt.Record(engine.AlterTable)
 	default:
-		w.stmt.Effect = engine.Unaccounted
-		return
+		w.objectChange(statement)
 	}
+}
+
+// define visits the parts of a definition. A table that it names outside a query, as a foreign key does, is marked Attached.
+func (w *walker) define(statement any) {
 	w.defining = true
 	w.children(reflect.ValueOf(statement).Elem())
 }
+
+func (w *walker) terms() sqltext.Terms { return Syntax.Terms(w.sql, w.stmt.Span) }
 
 func (w *walker) refuseIf(condition bool, verb string) {
 	if condition {
@@ -63,9 +75,28 @@ func (w *walker) refuseIf(condition bool, verb string) {
 	}
 }
 
-// refuseCascade refuses what would drop or empty objects that the statement does not name.
-func (w *walker) refuseCascade(behavior ast.DropBehavior) {
-	w.refuseIf(behavior == ast.DropBehavior_DROP_CASCADE, "CASCADE")
+// cascades notes the CASCADE with which a statement, or one of its actions, ends.
+func (w *walker) cascades(behavior ast.DropBehavior, action sqltext.Terms) {
+	if behavior == ast.DropBehavior_DROP_CASCADE {
+		last := action.At(len(action) - 1)
+		w.refuseIf(!last.Is("cascade"), "CASCADE")
+		w.stmt.Cascades = append(w.stmt.Cascades, last.Span)
+	}
+}
+
+func relations(nodes []*ast.Node) []*ast.RangeVar {
+	var tables []*ast.RangeVar
+	for _, node := range nodes {
+		tables = append(tables, cmp.Or(node.GetRangeVar(), node.GetVacuumRelation().GetRelation()))
+	}
+	return tables
+}
+
+func (w *walker) writesAll(op engine.Operation, tables ...*ast.RangeVar) {
+	w.stmt.Record(op)
+	for _, table := range tables {
+		w.writes(tableName(table))
+	}
 }
 
 func (w *walker) writes(name engine.Name) {
@@ -75,8 +106,17 @@ func (w *walker) writes(name engine.Name) {
 func (w *walker) create(table *ast.RangeVar, op engine.Operation) {
 	w.stmt.Creates = tableName(table)
 	w.stmt.Record(op)
+	w.inSchema(table.Schemaname)
 	w.refuseIf(table.Relpersistence == "t" || strings.HasPrefix(table.Schemaname, "pg_temp"), "CREATE TEMPORARY")
-	w.refuseIf(table.Schemaname == "pg_catalog" || table.Schemaname == "information_schema", "a table in a system schema")
+}
+
+// inSchema refuses to make or change something in one of the server's own schemas.
+func (w *walker) inSchema(schema string) {
+	w.refuseIf(isSystemSchema(schema), w.stmt.Verb+" in a system schema")
+}
+
+func isSystemSchema(schema string) bool {
+	return strings.HasPrefix(schema, "pg_") || schema == "information_schema"
 }
 
 func (w *walker) createAs(s *ast.CreateTableAsStmt) {
@@ -90,96 +130,36 @@ func (w *walker) createAs(s *ast.CreateTableAsStmt) {
 	w.refuseIf(w.stmt.Does(engine.Insert, engine.Update, engine.Delete), "a write inside CREATE TABLE AS")
 }
 
-// alterations gives the operation, beside alter_table, of each ALTER TABLE action that is taken.
-// Owners, row security, triggers, rules and replication are the owner's business.
-var alterations = map[ast.AlterTableType]engine.Operation{
-	ast.AlterTableType_AT_AddColumn: engine.AddColumn, ast.AlterTableType_AT_DropColumn: engine.DropColumn,
-	ast.AlterTableType_AT_AlterColumnType: engine.RetypeColumn, ast.AlterTableType_AT_SetExpression: engine.RetypeColumn,
-	ast.AlterTableType_AT_DetachPartition: engine.DropTable,
-
-	ast.AlterTableType_AT_ColumnDefault: engine.AlterTable, ast.AlterTableType_AT_DropExpression: engine.AlterTable,
-	ast.AlterTableType_AT_SetNotNull: engine.AlterTable, ast.AlterTableType_AT_DropNotNull: engine.AlterTable,
-	ast.AlterTableType_AT_AddConstraint: engine.AlterTable, ast.AlterTableType_AT_DropConstraint: engine.AlterTable,
-	ast.AlterTableType_AT_AlterConstraint: engine.AlterTable, ast.AlterTableType_AT_ValidateConstraint: engine.AlterTable,
-	ast.AlterTableType_AT_AddIdentity: engine.AlterTable, ast.AlterTableType_AT_SetIdentity: engine.AlterTable,
-	ast.AlterTableType_AT_DropIdentity: engine.AlterTable, ast.AlterTableType_AT_AttachPartition: engine.AlterTable,
-	ast.AlterTableType_AT_SetStatistics: engine.AlterTable, ast.AlterTableType_AT_SetStorage: engine.AlterTable,
-	ast.AlterTableType_AT_SetCompression: engine.AlterTable, ast.AlterTableType_AT_SetLogged: engine.AlterTable,
-}
-
-func (w *walker) alter(s *ast.AlterTableStmt) {
-	w.stmt.Record(engine.AlterTable)
-	w.refuseIf(s.Objtype != ast.ObjectType_OBJECT_TABLE, w.stmt.Verb)
-	for _, node := range s.Cmds {
-		action := node.GetAlterTableCmd()
-		if op, taken := alterations[action.GetSubtype()]; taken {
-			w.stmt.Record(op)
-		} else {
-			w.stmt.Refuse("ALTER TABLE with " + strings.TrimPrefix(action.GetSubtype().String(), "AT_"))
-		}
-		w.refuseCascade(action.GetBehavior())
-		if action.GetSubtype() == ast.AlterTableType_AT_DetachPartition {
-			w.stmt.Erases = false // its rows stay, in a table of their own
-		}
+func (w *walker) buildsIndex(concurrently bool) {
+	w.stmt.Record(engine.CreateIndex)
+	if concurrently {
+		w.runsConcurrently()
+	} else {
+		w.stmt.Stall(indexStall)
 	}
-	w.stmt.Erases = w.stmt.Erases || w.stmt.Does(engine.DropColumn, engine.RetypeColumn)
 }
 
-func (w *walker) rename(s *ast.RenameStmt) {
-	w.stmt.Record(engine.AlterTable)
-	switch s.RenameType {
-	case ast.ObjectType_OBJECT_TABLE, ast.ObjectType_OBJECT_VIEW, ast.ObjectType_OBJECT_MATVIEW:
-		w.stmt.Record(engine.RenameTable)
-		w.stmt.Creates = engine.Name{Name: s.Newname}
-	case ast.ObjectType_OBJECT_COLUMN:
-		w.stmt.Record(engine.RenameColumn)
-		w.stmt.NewColumns = []string{s.Newname}
-	case ast.ObjectType_OBJECT_TABCONSTRAINT:
-	case ast.ObjectType_OBJECT_INDEX:
-		w.stmt.Operations = []engine.Operation{engine.CreateIndex}
+func (w *walker) runsConcurrently() {
+	w.stmt.Verb += " CONCURRENTLY"
+	w.stmt.Concurrent = true
+	w.stmt.Irreversible = true
+}
+
+func (w *walker) reindex(s *ast.ReindexStmt) {
+	concurrently := func(option *ast.Node) bool { return option.GetDefElem().GetDefname() == "concurrently" }
+	w.buildsIndex(slices.ContainsFunc(s.Params, concurrently))
+	switch s.Kind {
+	case ast.ReindexObjectType_REINDEX_OBJECT_INDEX:
 		w.stmt.Indexes = []engine.Name{tableName(s.Relation)}
-		s.Relation = nil // it names an index, and must not be visited as a table
+	case ast.ReindexObjectType_REINDEX_OBJECT_TABLE:
+		w.writes(tableName(s.Relation))
 	default:
-		w.stmt.Effect = engine.Unaccounted
+		w.stmt.Refuse("REINDEX of more than a table")
 	}
 }
 
-var drops = map[ast.ObjectType]engine.Operation{
-	ast.ObjectType_OBJECT_TABLE: engine.DropTable, ast.ObjectType_OBJECT_INDEX: engine.DropIndex,
-	ast.ObjectType_OBJECT_VIEW: engine.DropView, ast.ObjectType_OBJECT_MATVIEW: engine.DropView,
-}
-
-func (w *walker) drop(s *ast.DropStmt) {
-	op, taken := drops[s.RemoveType]
-	if !taken {
-		w.stmt.Effect = engine.Unaccounted
-		return
-	}
-	w.stmt.IfExists = s.MissingOk
-	w.stmt.Record(op)
-	for i, object := range s.Objects {
-		name := qualifiedName(object.GetList().Items)
-		if op == engine.DropIndex {
-			w.stmt.Indexes = append(w.stmt.Indexes, name)
-		} else {
-			w.writes(name)
-			w.stmt.Tables[i].Substitution = func() (engine.Substitution, bool) { return w.listedName(i), true }
-		}
-	}
-	w.refuseCascade(s.Behavior)
-	w.refuseIf(s.Concurrent, "CONCURRENTLY, which no transaction can hold,")
-}
-
-func (w *walker) comment(s *ast.CommentStmt) {
-	w.stmt.Record(engine.Comment)
-	switch parts := s.Object.GetList().GetItems(); {
-	case s.Objtype == ast.ObjectType_OBJECT_INDEX:
-		w.stmt.Indexes = []engine.Name{qualifiedName(parts)}
-	case drops[s.Objtype] != "":
-		w.writes(qualifiedName(parts))
-	case (s.Objtype == ast.ObjectType_OBJECT_COLUMN || s.Objtype == ast.ObjectType_OBJECT_TABCONSTRAINT) && len(parts) > 1:
-		w.writes(qualifiedName(parts[:len(parts)-1]))
-	default:
-		w.stmt.Refuse("a COMMENT on anything but a table, a view, a column or an index")
-	}
+func (w *walker) analyze(s *ast.VacuumStmt) {
+	w.writesAll(engine.AlterTable, relations(s.Rels)...)
+	w.stmt.Unconfined = len(s.Rels) == 0
+	w.refuseIf(s.IsVacuumcmd, "VACUUM")
 }

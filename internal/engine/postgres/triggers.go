@@ -69,6 +69,7 @@ func (l *loader) addTrigger(r record) {
 	catalog, routines := l.catalog, l.routines
 	isTrigger := r.text(1) != ""
 	trigger.InPlan = !isTrigger || function.Name == ""
+	trigger.InExpression = !isTrigger
 	takenIn := r.list(6)
 	trigger.Body = sync.OnceValue(func() *engine.Body {
 		if function.Name == "" {
@@ -130,14 +131,8 @@ func (b *bodyReader) add(statement engine.Statement, searchPath []string) {
 
 // qualify gives a bare name the first schema on a search path that has such a table, if any does.
 func (b *bodyReader) qualify(name engine.Name, searchPath []string) engine.Name {
-	if name.Schema != "" {
-		return name
-	}
-	for _, schema := range searchPath {
-		qualified := engine.Name{Schema: schema, Name: name.Name}
-		if b.catalog.Table(qualified) != nil {
-			return qualified
-		}
+	if table := b.catalog.TableOnPath(name.Name, searchPath); table != nil && name.Schema == "" {
+		return table.QualifiedName()
 	}
 	return name
 }
@@ -176,6 +171,9 @@ func (b *bodyReader) readSQL(sql string, searchPath []string) {
 			w.visit(node)
 		case *ast.Node_NotifyStmt, *ast.Node_LockStmt, *ast.Node_ConstraintsSetStmt, *ast.Node_RefreshMatViewStmt:
 		default:
+			b.body.Opaque = true
+		}
+		if node.GetTruncateStmt().GetBehavior() == ast.DropBehavior_DROP_CASCADE {
 			b.body.Opaque = true
 		}
 		w.addFieldCalls()

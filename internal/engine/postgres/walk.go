@@ -31,6 +31,8 @@ type walker struct {
 	marks  []engine.Mark
 	// written is the table that the statement at hand changes.
 	written *ast.RangeVar
+	// constraint is the constraint at hand.
+	constraint *ast.Constraint
 	// defining is true within DDL, and outside its queries.
 	defining bool
 }
@@ -77,6 +79,12 @@ func (w *walker) visit(node any) {
 	case *ast.ColumnDef:
 		if w.defining && node.Colname != "" {
 			w.stmt.NewColumns = append(w.stmt.NewColumns, node.Colname)
+		}
+	case *ast.Constraint:
+		w.constraint = node
+	case *ast.DefElem:
+		if node.Arg.GetTypeName() != nil {
+			return // the parser takes any word that is an option's value for a type
 		}
 	case *ast.IntoClause:
 		w.stmt.Refuse("SELECT INTO")

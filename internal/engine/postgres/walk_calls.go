@@ -46,6 +46,7 @@ func (w *walker) function(call *ast.FuncCall) {
 			return
 		}
 	case builtin && name.Name == "nextval" && len(call.Args) == 1 && len(w.stmt.Operations) > 0:
+		call.Args[0] = withoutRegclass(call.Args[0])
 		w.sequence(call.Args[0].GetAConst())
 	case builtin && name.Name == "pg_typeof":
 		// Its result is a regtype, which would turn any number beside it into the name of a type, and so of a table.
@@ -90,10 +91,19 @@ func (w *walker) mentionType(name engine.Name, maybe bool) {
 // sequence notes the sequence that nextval draws from, since it may count a hidden table's rows.
 // An argument that is not a plain name could mean any sequence.
 func (w *walker) sequence(argument *ast.A_Const) {
+	if name, plain := sequenceName(argument); plain {
+		w.stmt.Tables = append(w.stmt.Tables, engine.TableRef{Name: name, Start: int(argument.Location), Attached: true})
+	} else {
+		w.mentionType(engine.Name{Name: "regclass"}, true)
+	}
+}
+
+var plainName = lazy.Regexp(`^(?:(\w+|"[^"]+")\.)?([A-Za-z_]\w*|"[^"]+")$`)
+
+func sequenceName(argument *ast.A_Const) (name engine.Name, plain bool) {
 	parts := plainName().FindStringSubmatch(argument.GetSval().GetSval())
 	if parts == nil {
-		w.mentionType(engine.Name{Name: "regclass"}, true)
-		return
+		return name, false
 	}
 	spelled := func(part string) string {
 		if strings.HasPrefix(part, `"`) {
@@ -101,8 +111,48 @@ func (w *walker) sequence(argument *ast.A_Const) {
 		}
 		return engine.LowerASCII(part)
 	}
-	name := engine.Name{Schema: spelled(parts[1]), Name: spelled(parts[2])}
-	w.stmt.Tables = append(w.stmt.Tables, engine.TableRef{Name: name, Start: int(argument.Location), Attached: true})
+	return engine.Name{Schema: spelled(parts[1]), Name: spelled(parts[2])}, true
 }
 
-var plainName = lazy.Regexp(`^(?:(\w+|"[^"]+")\.)?([A-Za-z_]\w*|"[^"]+")$`)
+// withoutRegclass takes the cast off 'name'::regclass.
+func withoutRegclass(argument *ast.Node) *ast.Node {
+	cast := argument.GetTypeCast()
+	if cast.GetArg().GetAConst().GetSval() != nil && isBuiltin(qualifiedName(cast.TypeName.Names), "regclass") {
+		return cast.Arg
+	}
+	return argument
+}
+
+func isBuiltin(name engine.Name, builtin string) bool {
+	return name.Name == builtin && (name.Schema == "" || name.Schema == "pg_catalog")
+}
+
+// builtinCall returns nil unless an expression is a plain call of that function.
+func builtinCall(expression *ast.Node, function string) *ast.FuncCall {
+	call := expression.GetFuncCall()
+	if call == nil || !isBuiltin(qualifiedName(call.Funcname), function) || call.Over != nil || call.AggFilter != nil || call.AggOrder != nil {
+		return nil
+	}
+	return call
+}
+
+// loneCall is builtinCall for the one item of a select list.
+func loneCall(query *ast.SelectStmt, function string) *ast.FuncCall {
+	if len(query.TargetList) != 1 {
+		return nil
+	}
+	return builtinCall(query.TargetList[0].GetResTarget().GetVal(), function)
+}
+
+// stringArguments returns nil unless all the arguments of a call are plain strings.
+func stringArguments(call *ast.FuncCall) []string {
+	var values []string
+	for _, argument := range call.GetArgs() {
+		text := argument.GetAConst().GetSval()
+		if text == nil {
+			return nil
+		}
+		values = append(values, text.Sval)
+	}
+	return values
+}

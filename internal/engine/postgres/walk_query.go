@@ -121,6 +121,12 @@ func (w *walker) table(table *ast.RangeVar) {
 		Whole:        w.whole || len(table.Alias.GetColnames()) > 0,
 		Substitution: func() (engine.Substitution, bool) { return w.locate(table, sample), true },
 	}
+	if table == w.constraint.GetPktable() {
+		ref.Referenced = true
+		for _, column := range w.constraint.PkAttrs {
+			ref.Key = append(ref.Key, column.GetString_().GetSval())
+		}
+	}
 	for _, star := range w.stars[table] {
 		ref.Stars = append(ref.Stars, w.starSpan(star))
 	}

@@ -8,7 +8,7 @@ const ownRowsSQL = `
 		sum(pg_catalog.pg_stat_get_xact_tuples_updated(t) + pg_catalog.pg_stat_get_xact_tuples_deleted(t))
 	FROM pg_catalog.unnest($1::oid[]) t`
 
-// countingWith is counting for a SELECT whose WITH changes rows. The server reports only how many rows it shows,
+// countingWith is counting for a DO, or a SELECT whose WITH changes rows. The server does not report how many,
 // so its count is how far the statistics of its own tables grow.
 func countingWith(run step, statement engine.Write, catalog *engine.Catalog, tally *engine.Tally) []step {
 	var ids arrayLiteral

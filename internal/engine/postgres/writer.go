@@ -16,8 +16,11 @@ var (
 
 // openWriteSQL bounds waits, since a schema change that waits for its lock has every later reader queue behind it.
 // It is not kept prepared, since preparing takes a snapshot, after which a transaction cannot become READ WRITE.
-const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, pg_catalog.set_config('lock_timeout', '2s', true),
-	pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true)`
+const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, pg_catalog.set_config('lock_timeout', '` + lockWait + `', true),
+	pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true),
+	pg_catalog.set_config('sqlward.search_path', pg_catalog.current_setting('search_path'), true)`
+
+const lockWait = "2s"
 
 // A transaction that draws from a sequence keeps a lock on it.
 const usedSequenceSQL = `
@@ -30,14 +33,19 @@ type writer struct {
 	tracksCounts bool
 	// counted holds the tables that may have a count in the session. It is nil when that could be any.
 	counted overwrites
+	// spoiled is true once a routine has run, which may have left anything in the session.
+	spoiled bool
+	db      *database
 }
+
+func (w *writer) Usable() bool { return !w.spoiled && w.conn.Usable() }
 
 func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
 	c, err := d.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &writer{conn: c}, nil
+	return &writer{conn: c, db: d}, nil
 }
 
 func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
@@ -52,6 +60,9 @@ func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
 
 // Exec is one round trip. It checks the basis again at the end, when the statements' locks keep it from changing.
 func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (engine.Tally, error) {
+	if len(batch.Statements) > 0 && batch.Statements[0].Facts.Concurrent {
+		return w.execConcurrently(ctx, batch)
+	}
 	facts := factsOf(batch.Basis.Catalog)
 	var tally engine.Tally
 	before, after := overwrites{}, overwrites{}
@@ -64,6 +75,10 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 		rows := &rowFeed{decoder: &w.decoder, facts: facts, sink: statement.SinkOr(sink)}
 		run.fields = rows.describe
 		run.row = rows.row
+		w.spoiled = w.spoiled || statement.Opaque
+		for _, sql := range statement.Facts.Setup {
+			steps = append(steps, step{sql: sql})
+		}
 		steps = append(steps, w.counting(run, statement, batch.Basis.Catalog, &tally)...)
 	}
 	if batch.Last {
@@ -71,12 +86,7 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 	}
 	steps = append(steps, after.readLocked())
 	var uncounted bool
-	if !slices.ContainsFunc(batch.Statements, func(s engine.Write) bool { return s.Facts.Effect == engine.ChangesSchema }) {
-		if slices.ContainsFunc(batch.Statements, func(s engine.Write) bool { return s.Effects.Unread() }) {
-			steps = append(steps, facts.findUncounted(batch, &uncounted))
-		}
-		steps = append(steps, facts.check(batch.Basis))
-	}
+	steps = append(steps, facts.afterwards(batch, &uncounted)...)
 	if batch.Last && batch.Dry {
 		steps = append(steps, each(usedSequenceSQL, func(r record) { tally.UsedSequence = r.bool(0) }))
 	}
@@ -90,7 +100,7 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 		return tally, nil
 	}
 	if uncounted {
-		tally.Uncountable = "a trigger emptied, dropped or rewrote a table, or changed a foreign one"
+		tally.Uncountable = "a trigger or a routine emptied, dropped or rewrote a table, or changed a foreign one"
 	}
 	tally.Indirect = max(after.since(before)-ownInStatistics(batch, tally), 0)
 	if !w.pooled {
@@ -100,13 +110,34 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 	return tally, nil
 }
 
+// afterwards returns the steps that follow a batch. They set uncounted if it has changed rows in a way that no statistics show.
+func (f *facts) afterwards(batch engine.Batch, uncounted *bool) []step {
+	var changesNames, configures, unread bool
+	for _, statement := range batch.Statements {
+		configures = configures || statement.Facts.Effect == engine.Configures
+		changesNames = changesNames || statement.Facts.Effect == engine.ChangesSchema || statement.Opaque
+		unread = unread || statement.Opaque || statement.Effects.Unread() && statement.Facts.Effect == engine.ChangesRows
+	}
+	if configures {
+		return []step{{sql: boundLockWaitsSQL}}
+	}
+	var steps []step
+	if unread {
+		steps = append(steps, f.findUncounted(batch, uncounted))
+	}
+	if !changesNames {
+		steps = append(steps, f.check(batch.Basis))
+	}
+	return steps
+}
+
 // Uncounted implements engine.Writer. The server's statistics take in everything.
 func (*writer) Uncounted(engine.Write, *engine.Catalog) engine.Uncounted { return engine.Uncounted{} }
 
 // counting returns the steps that run a statement and add its count to the tally.
 // An upsert or a MERGE goes between two readings of its tables' statistics, which tell how many of its rows were there.
 func (w *writer) counting(run step, statement engine.Write, catalog *engine.Catalog, tally *engine.Tally) []step {
-	if statement.Facts.ChangesInWith {
+	if facts := statement.Facts; facts.ChangesInWith || facts.Effect == engine.ChangesRows && len(facts.Parts) > 0 {
 		return countingWith(run, statement, catalog, tally)
 	}
 	if !statement.Facts.Does(engine.Update, engine.Delete) {
@@ -162,8 +193,9 @@ func withoutStatistics(batch engine.Batch) string {
 		written := slices.DeleteFunc(slices.Clone(statement.Facts.Tables), func(ref engine.TableRef) bool { return !ref.Written })
 		inWith := statement.Facts.ChangesInWith || statement.Facts.Does(engine.Update, engine.Delete) && len(written) > 1
 		indirect := statement.Effects.Any(func(step engine.Step) bool { return step.Indirect() && step.Overwrites() })
-		if inWith || indirect || statement.Effects.Unread() {
-			return "track_counts is off, and a WITH, a cascade or a trigger may change rows"
+		inBlock := statement.Opaque || len(statement.Facts.Parts) > 0 && statement.Facts.Does(engine.Update, engine.Delete)
+		if inWith || inBlock || indirect || statement.Effects.Unread() {
+			return "track_counts is off, and a WITH, a block, a cascade or a trigger may change rows"
 		}
 	}
 	return ""

@@ -37,10 +37,12 @@ func (w *writer) syncFully(ctx context.Context) error {
 	return w.db.interruptible(ctx, func() error { return w.db.exec("PRAGMA synchronous = FULL") })
 }
 
-// Begin takes the write lock at once. Taken later, it could fail without waiting.
+// opening undoes what an earlier script may have set, and takes the write lock at once. Taken later, it could fail without waiting.
+const opening = "PRAGMA legacy_alter_table = OFF; BEGIN IMMEDIATE"
+
 func (w *writer) Begin(ctx context.Context, script []engine.Statement) error {
 	w.orphans = nil
-	err := w.db.interruptible(ctx, func() error { return w.db.exec(sqlitedialect.KeysPragma(script) + "; BEGIN IMMEDIATE") })
+	err := w.db.interruptible(ctx, func() error { return w.db.exec(sqlitedialect.KeysPragma(script) + "; " + opening) })
 	if err != nil || !sqlitedialect.SuspendsKeys(script) {
 		return err
 	}

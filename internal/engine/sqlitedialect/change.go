@@ -7,7 +7,6 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"sqlward/internal/engine"
-	"sqlward/internal/engine/sqltext"
 )
 
 // change gathers the facts of a statement that is not a read.
@@ -26,7 +25,13 @@ func (w *walker) change(tree ast.Stmt) {
 		w.stmt.Unbounded = tree.Where == nil
 		w.write(tree.Table, engine.Delete)
 		w.clauses(tree)
-	case *ast.BeginStmt, *ast.CommitStmt, *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseStmt:
+	case *ast.BeginStmt:
+		w.stmt.Effect = engine.ControlsTransaction
+		w.stmt.Boundary = engine.Begin
+	case *ast.CommitStmt:
+		w.stmt.Effect = engine.ControlsTransaction
+		w.stmt.Boundary = engine.Commit
+	case *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseStmt:
 		w.stmt.Effect = engine.ControlsTransaction
 	default:
 		w.schemaChange(tree)
@@ -84,6 +89,10 @@ func (w *walker) insert(tree *ast.InsertStmt) {
 		}
 	}
 	w.clauses(tree)
+	w.noteCopy(tableName(tree.Table), tree.Columns, tree.Select)
+	if w.stmt.Copy != nil && (tree.With != nil || w.stmt.MayReplace) {
+		w.stmt.Copy.Plain = false
+	}
 }
 
 // harmlessCommands leave a full-text index with all that its content has.
@@ -111,84 +120,4 @@ func (w *walker) conflict(replaces bool) {
 	if replaces {
 		w.stmt.Record(engine.Update, engine.Delete)
 	}
-}
-
-func (w *walker) schemaChange(tree ast.Stmt) {
-	second := Syntax.Next(w.sql, Syntax.Next(w.sql, tree.Pos()).End)
-	if second.Kind == sqltext.Word {
-		w.stmt.Verb += " " + strings.ToUpper(second.Text)
-	}
-	switch tree := tree.(type) {
-	case *ast.CreateTableStmt:
-		w.create(tree.Name, tree.Temp, engine.CreateTable)
-		w.walk(tree.Select)
-		w.definition(tree)
-	case *ast.CreateViewStmt:
-		w.create(tree.Name, tree.Temp, engine.CreateView)
-		w.walk(tree.Select)
-		w.stmt.Edits = nil // the view is stored as it was written
-	case *ast.CreateIndexStmt:
-		w.write(&ast.QualifiedName{Span: tree.Table.Span, Schema: tree.Name.Schema, Name: tree.Table}, engine.CreateIndex)
-		w.definition(tree)
-	case *ast.AlterTableStmt:
-		w.alter(tree)
-	case *ast.DropTableStmt:
-		w.stmt.IfExists = tree.IfExists
-		w.write(tree.Name, engine.DropTable)
-	case *ast.DropViewStmt:
-		w.stmt.IfExists = tree.IfExists
-		w.write(tree.Name, engine.DropView)
-	case *ast.DropIndexStmt:
-		w.stmt.IfExists = tree.IfExists
-		w.stmt.Indexes = []engine.Name{tableName(tree.Name)}
-		w.stmt.Record(engine.DropIndex)
-	default:
-		w.stmt.Effect = engine.Unaccounted
-	}
-}
-
-// create refuses a temporary object, which would outlive the call.
-func (w *walker) create(name *ast.QualifiedName, temporary bool, op engine.Operation) {
-	w.stmt.Creates = tableName(name)
-	w.stmt.Record(op)
-	if temporary || w.stmt.Creates.Schema != "" && !strings.EqualFold(w.stmt.Creates.Schema, mainSchema) {
-		w.stmt.Refuse("CREATE TEMPORARY")
-	}
-}
-
-func (w *walker) alter(tree *ast.AlterTableStmt) {
-	w.write(tree.Table, engine.AlterTable)
-	switch tree.Action {
-	case ast.AlterRenameTable:
-		w.stmt.Record(engine.RenameTable)
-		w.stmt.Creates = engine.Name{Name: tree.NewName.Name}
-	case ast.AlterRenameColumn:
-		w.stmt.Record(engine.RenameColumn)
-		w.stmt.NewColumns = []string{tree.NewName.Name}
-	case ast.AlterAddColumn:
-		w.stmt.Record(engine.AddColumn)
-	case ast.AlterDropColumn:
-		w.stmt.Record(engine.DropColumn)
-	default:
-	}
-	w.definition(tree)
-}
-
-// definition notes the columns, keys and functions of a table or an index. SQLite allows no subquery there.
-func (w *walker) definition(tree ast.Node) {
-	ast.Walk(tree, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.SelectStmt:
-			return false
-		case *ast.ColumnDef:
-			w.stmt.NewColumns = append(w.stmt.NewColumns, node.Name.Name)
-		case *ast.FuncCall:
-			w.stmt.Calls = append(w.stmt.Calls, engine.Call{Name: engine.Name{Name: node.Name.Name}})
-		case *ast.ForeignKeyClause:
-			if !strings.EqualFold(node.Table.Name, w.stmt.Creates.Name) {
-				w.stmt.Tables = append(w.stmt.Tables, engine.TableRef{Name: engine.Name{Name: node.Table.Name}, Start: node.Table.Pos(), Attached: true})
-			}
-		}
-		return true
-	})
 }

@@ -18,8 +18,10 @@ func KeysPragma(script []engine.Statement) string {
 
 // SuspendsKeys reports whether a script must run with foreign keys off. With them on, DROP TABLE first deletes its rows, and so
 // empties the tables that refer to it, even when a rebuilt one is about to take its place. Orphans then stands in for the keys.
+// It does so too for a script that turns them off itself.
 func SuspendsKeys(script []engine.Statement) bool {
-	return slices.ContainsFunc(script, func(statement engine.Statement) bool { return statement.Does(engine.DropTable) })
+	return engine.WorksWithoutKeys(script) ||
+		slices.ContainsFunc(script, func(statement engine.Statement) bool { return statement.Does(engine.DropTable) })
 }
 
 // Orphans counts, by table, the rows whose foreign key points to nothing. A file that is written with the keys off may have some already.
@@ -59,7 +61,7 @@ func (before Orphans) CheckNoMore(batch Batch) error {
 	for table, count := range after {
 		if before[table] != unchecked && (count == unchecked || count > before[table]) {
 			violation := engine.Errorf(engine.ConstraintViolation, "a foreign key of %s would point to rows or a key that are not there", Syntax.Display(table))
-			return violation.WithHint("No key cascades in a call that drops a table. Keep the rows, or delete those that refer to them first.")
+			return violation.WithHint("No key cascades in a call that drops a table or turns the keys off. Keep the rows, or delete those that refer to them first.")
 		}
 	}
 	return err

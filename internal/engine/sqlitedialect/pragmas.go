@@ -42,9 +42,11 @@ func (w *walker) pragma(tree *ast.PragmaStmt) {
 	pragma := engine.LowerASCII(name.Name)
 	w.stmt.Verb = "PRAGMA " + pragma
 	if !PragmaReads(pragma, tree.HasValue) {
+		w.setting(pragma, tree)
 		return
 	}
 	w.stmt.Effect = engine.Reads
+	w.stmt.Confirms = pragma == "foreign_key_check"
 	if !tablePragmas[pragma] || !tree.HasValue {
 		name.Name = pragmaPrefix + pragma
 		w.stmt.Tables = append(w.stmt.Tables, engine.TableRef{Name: name, Start: tree.Name.Pos()})

@@ -1,0 +1,205 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
+)
+
+// CheckHiding refuses a script, before any of it runs, if one of its statements could reach what is hidden without naming it.
+func (p *Plan) CheckHiding(e *Exposure) error {
+	for i := range p.statements {
+		statement := &p.statements[i]
+		if e.hides && (statement.Unconfined || statement.Does(unbounded...)) {
+			refusal := engine.Errorf(engine.StatementRefused, "%s could reach tables that it does not name, so it runs only when nothing is hidden", statement.Verb)
+			return p.blame(i, refusal.WithHint(askUser))
+		}
+	}
+	return nil
+}
+
+// Unrecordable tells why the rows that the script changes are not worth finding, or cannot be foreseen. It returns "" if they can.
+func (p *Plan) Unrecordable() string {
+	changesSettings := func(statement engine.Statement) bool {
+		return statement.Keys == engine.KeysOff || statement.Effect == engine.Configures && statement.IsSent()
+	}
+	switch {
+	case p.Stepwise():
+		return "it runs in steps"
+	case len(p.copies) > 0:
+		return "it changes the schema"
+	case slices.ContainsFunc(p.statements, changesSettings):
+		return "it changes settings"
+	default:
+		return ""
+	}
+}
+
+// Admit is AdmitWrite for one of the script's statements, which is in a step.
+func (p *Plan) Admit(e *Exposure, index int, step Step) (*Grant, error) {
+	return p.admit(e, p.statements[index], step.Alone)
+}
+
+// A Lag is what a catalog lacks of the schema changes that a script has admitted since it was read.
+type Lag struct {
+	made []engine.Name
+	// unknown is true when more may have changed than that tables were made.
+	unknown bool
+}
+
+// UnknownLag is the lag of a catalog that others have made stale.
+func UnknownLag() *Lag { return &Lag{unknown: true} }
+
+// With returns the lag after one more statement. A nil lag is that of a catalog which is up to date.
+func (l *Lag) With(statement *engine.Statement, grant *Grant) *Lag {
+	if statement.Effect != engine.ChangesSchema && !statement.Sweeping && !grant.MayLose {
+		return l
+	}
+	if l == nil {
+		l = &Lag{}
+	}
+	l.made = append(l.made, statement.Creates)
+	l.unknown = l.unknown || statement.Sweeping || statement.Does(engine.RenameTable) || grant.MayLose
+	return l
+}
+
+// AdmitAhead is Admit on a catalog that lags. It spares a long script the reading of the catalog after each statement, and returns nil
+// if the decision needs that. Where no rule can hide anything, a new table is always exposed, and the database refuses a name that means nothing.
+func (p *Plan) AdmitAhead(e *Exposure, index int, step Step, lag *Lag) *Grant {
+	statement := p.statements[index]
+	namesExisting := len(statement.Indexes) > 0 || statement.IfExists
+	needsTables := statement.Erases || statement.MayCascade() || statement.Opaque || statement.Concurrent || len(statement.Parts)+len(statement.Schemas) > 0
+	if statement.Effect != engine.ChangesSchema || namesExisting || needsTables || (e.mayHide() || lag.unknown) && !namesNothing(&statement) {
+		return nil
+	}
+	statement = without(statement, func(ref engine.TableRef) bool { return e.among(lag.made, ref.Name) })
+	statement.Types = nil
+	grant, err := p.admit(e, statement, step.Alone)
+	if err != nil || grant.MayLose {
+		return nil
+	}
+	grant.Basis = engine.Basis{Catalog: e.Catalog}
+	return grant
+}
+
+func namesNothing(statement *engine.Statement) bool {
+	return len(statement.Tables)+len(statement.Calls)+len(statement.Types) == 0 && statement.Creates.Name == ""
+}
+
+// SkipsAhead is Skips on a catalog that lags. It serves the DROP TABLE IF EXISTS that a dump has before each table.
+func (p *Plan) SkipsAhead(e *Exposure, index int, lag *Lag) bool {
+	statement := &p.statements[index]
+	mayBeMade := func(ref engine.TableRef) bool {
+		return slices.ContainsFunc(lag.made, func(name engine.Name) bool { return strings.EqualFold(name.Name, ref.Name.Name) })
+	}
+	return !e.mayHide() && !lag.unknown && statement.Does(engine.DropTable) && e.Skips(statement) && !slices.ContainsFunc(statement.Tables, mayBeMade)
+}
+
+func (e *Exposure) among(names []engine.Name, name engine.Name) bool {
+	return slices.ContainsFunc(names, func(other engine.Name) bool { return e.Catalog.Same(name, other) })
+}
+
+// without returns a statement less some of its tables, which are then not judged.
+func without(statement engine.Statement, leaveOut func(engine.TableRef) bool) engine.Statement {
+	statement.Tables = slices.DeleteFunc(slices.Clone(statement.Tables), leaveOut)
+	return statement
+}
+
+func (p *Plan) admit(e *Exposure, statement engine.Statement, alone bool) (*Grant, error) {
+	if len(statement.Parts) > 0 {
+		return p.admitBlock(e, &statement)
+	}
+	return p.admitSingle(e, p.sql, statement, alone)
+}
+
+func (p *Plan) admitSingle(e *Exposure, sql string, statement engine.Statement, alone bool) (*Grant, error) {
+	if p.request.Tool.Needs != WriteSchema {
+		return p.rules.AdmitWrite(e, sql, &statement, alone)
+	}
+	if err := e.checkSchemas(statement.Schemas); err != nil {
+		return nil, err
+	}
+	statement = without(statement, func(ref engine.TableRef) bool { return p.pointsAhead(e, ref) || e.pointsToHost(ref) })
+	if statement.MayCascade() && statement.Does(engine.Truncate) && !e.hides {
+		statement.Tables = e.withReferrers(statement.Tables)
+	}
+	calls := statement.Calls
+	statement.Calls = slices.DeleteFunc(slices.Clone(calls), func(call engine.Call) bool { return p.vouchesFor(e, call) })
+	grant, err := p.rules.AdmitWrite(e, sql, &statement, alone)
+	if err != nil {
+		return nil, err
+	}
+	grant.Opaque = statement.Opaque || len(statement.Calls) < len(calls)
+	grant.Uncountable = cmp.Or(grant.Uncountable, statement.Uncountable)
+	grant.MayLose = grant.Opaque || statement.MayCascade() && !e.hides
+	if e.hides {
+		// Tools write CASCADE by habit, and mostly nothing depends on what they drop.
+		for _, word := range statement.Cascades {
+			grant.Edits = append(grant.Edits, sqltext.Edit{Span: word, Text: " RESTRICT "})
+		}
+	}
+	return grant, nil
+}
+
+// pointsAhead reports whether a foreign key points to a table that the script has yet to make.
+func (p *Plan) pointsAhead(e *Exposure, ref engine.TableRef) bool {
+	return ref.Referenced && e.Catalog.Table(ref.Name) == nil && p.created[engine.LowerASCII(ref.Name.Name)] && e.wouldShowNew(ref.Name)
+}
+
+func (e *Exposure) wouldShowNew(name engine.Name) bool {
+	return e.wouldShow(e.newName(&engine.Statement{Change: engine.Change{Creates: name}}, nil))
+}
+
+// pointsToHost reports whether a foreign key points to the primary key of a host's own table, as to Supabase's auth.users. It reads nothing there.
+func (e *Exposure) pointsToHost(ref engine.TableRef) bool {
+	table := e.Catalog.Table(ref.Name)
+	return ref.Referenced && !e.hides && table != nil && table.Class == engine.Sensitive && (ref.Key == nil || slices.Equal(ref.Key, table.PrimaryKey))
+}
+
+// trusts reports whether the owner lets the script run routines, which can do all that the account may.
+func (p *Plan) trusts(e *Exposure) bool { return p.rules.permits(engine.Routines) && !e.hides }
+
+// vouchesFor reports whether a call is to one of the owner's routines that would be refused, were they not permitted.
+func (p *Plan) vouchesFor(e *Exposure, call engine.Call) bool {
+	foreign := func(function *engine.Function) bool { return !function.Routine }
+	if !p.trusts(e) || slices.ContainsFunc(e.Catalog.Functions(call), foreign) {
+		return false
+	}
+	trial := &Grant{exposure: e, writes: true}
+	return trial.admitCalls([]engine.Call{call}) != nil
+}
+
+// checkSchemas keeps the tables that are guarded by their schema's name in that schema.
+func (e *Exposure) checkSchemas(schemas []string) error {
+	if len(schemas) == 0 {
+		return nil
+	}
+	for _, table := range e.Catalog.Tables() {
+		if table.Class != engine.User && slices.Contains(schemas, table.Schema) {
+			return engine.Errorf(engine.StatementRefused, "the schema %s cannot be changed: it holds system tables", table.Schema)
+		}
+	}
+	return nil
+}
+
+// withReferrers adds the tables that a TRUNCATE with CASCADE empties too.
+func (e *Exposure) withReferrers(refs []engine.TableRef) []engine.TableRef {
+	for i := 0; i < len(refs); i++ {
+		table := e.Catalog.Table(refs[i].Name)
+		if table == nil {
+			continue
+		}
+		for _, relative := range e.Catalog.Family(table) {
+			for _, referrer := range e.Catalog.Referrers(relative) {
+				listed := func(ref engine.TableRef) bool { return e.Catalog.Table(ref.Name) == referrer.Table }
+				if !slices.ContainsFunc(refs, listed) {
+					refs = append(refs, engine.TableRef{Name: referrer.Table.QualifiedName(), Start: refs[i].Start, Written: true})
+				}
+			}
+		}
+	}
+	return refs
+}
