@@ -43,6 +43,8 @@ type Change struct {
 	ForcesReplace bool
 	// Command is true of an INSERT that, to a virtual table, is an order which may remove any number of rows.
 	Command bool
+	// Returns is true if it has a RETURNING. Only an engine that must know so beforehand tells.
+	Returns bool
 	// Unbounded is true of an UPDATE or DELETE with no WHERE.
 	Unbounded bool
 	// Erases is true when every row of the written tables loses data, as by TRUNCATE or a dropped column.

@@ -94,6 +94,8 @@ type TableRef struct {
 	WithKeys bool
 	// Partitioned is true when the mention picks some of the table's partitions.
 	Partitioned bool
+	// Historical is true when the mention may pick earlier versions of the table's rows.
+	Historical bool
 	// Substitution locates the mention. It is nil for one that reads no rows, and finds nothing where no subquery can take the table's place.
 	Substitution func() (swap Substitution, found bool)
 	// ColumnList is set for a mention that gives a row for each of the table's columns, as DESCRIBE does.

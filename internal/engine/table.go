@@ -57,6 +57,8 @@ type Table struct {
 	Storage bool
 	// PartitionKey names the columns that choose a row's partition, or its child table.
 	PartitionKey []string
+	// Period names the columns that tell when each version of a row began and ended.
+	Period []string
 	// Unproven names the columns of each check that older rows may break. It is known only if Options.Writable is set.
 	Unproven []string
 	// Triggers are known if Options.Writable is set, or the engine plans writes.

@@ -71,7 +71,7 @@ func (g *Grant) admitTable(statement *engine.Statement, ref engine.TableRef) err
 	if err := Readable(table); err != nil {
 		return err
 	}
-	if ref.Partitioned && e.partitionedByHidden(table) || ref.WithKeys && e.keysNameHidden(table) {
+	if ref.Partitioned && e.partitionedByHidden(table) || ref.WithKeys && e.keysNameHidden(table) || ref.Historical && e.historyIsHidden(table) {
 		return e.cannotUse(statement, table)
 	}
 	resolution := engine.Resolution{Name: ref.Name, Table: table}
@@ -85,6 +85,15 @@ func (g *Grant) admitTable(statement *engine.Statement, ref engine.TableRef) err
 // keysNameHidden reports whether a statement that shows a table's foreign keys, or a view's definition, could name something hidden.
 func (e *Exposure) keysNameHidden(table *engine.Table) bool {
 	return len(e.ForeignKeys(table)) < len(table.ForeignKeys) || table.Kind == engine.ViewKind && e.drawsOnHidden(table)
+}
+
+// historyIsHidden reports whether a choice of earlier versions of a table's rows would filter by a hidden column,
+// or reach rows that a view over hidden data no longer shows.
+func (e *Exposure) historyIsHidden(table *engine.Table) bool {
+	if e.anyHidden(table, table.Period) || e.drawsOnHidden(table) {
+		return true
+	}
+	return isDefinedView(table) && slices.ContainsFunc(table.Definition.Tables, e.historyIsHidden)
 }
 
 // Readable fails for a table that the engine knows it cannot read.

@@ -38,6 +38,10 @@ func (w *walker) change(tree ast.StmtNode) {
 			}
 		}
 		w.writeAmong(tree.TableRefs.TableRefs, qualifiers, engine.Delete)
+		// The parser takes HISTORY for a table's name. No query finds the rows that MariaDB would remove.
+		if w.hasWordsAt(1, "history from") && tree.TableRefs.TableRefs.Right == nil {
+			w.facts.Refuse("DELETE HISTORY")
+		}
 	case *ast.BeginStmt, *ast.CommitStmt, *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseSavepointStmt:
 		w.facts.Effect = engine.ControlsTransaction
 	default:
@@ -54,7 +58,7 @@ func (w *walker) write(name *ast.TableName, operations ...engine.Operation) {
 	w.noted = append(w.noted, name)
 	w.facts.Tables = append(w.facts.Tables, engine.TableRef{
 		Name:        tableName(name),
-		Start:       w.facts.Start + name.OriginTextPosition(),
+		Start:       w.place(name.OriginTextPosition()),
 		Written:     true,
 		Whole:       len(name.IndexHints) > 0 || slices.ContainsFunc(w.tokens, takesUnnamedColumns),
 		Partitioned: len(name.PartitionNames) > 0,

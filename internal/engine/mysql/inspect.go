@@ -38,11 +38,11 @@ func inspect(sql, database string) ([]engine.Statement, error) {
 			}
 			comments = comments[1:]
 		}
-		tree, err := w.parseStatement(blanked)
-		if err == nil {
-			w.gather(tree, blanked)
+		trees, failure := w.parseStatement(blanked)
+		if failure == nil {
+			w.gather(trees, blanked)
 		} else if !w.refusesByWords() {
-			return nil, syntaxError(sql, blanked, span, err).In(i, len(spans))
+			return nil, failure.explain(sql, tokens).In(i, len(spans))
 		}
 	}
 	return statements, nil
@@ -83,16 +83,18 @@ func (w *walker) refusesByWords() bool {
 		w.facts.Verb = "INTO " + strings.ToUpper(w.tokens[at].Text)
 		return true
 	}
-	return !acceptedVerbs[w.facts.Verb] && slices.ContainsFunc(parser.Keywords, func(keyword parser.KeywordsType) bool { return keyword.Word == w.facts.Verb })
+	return !acceptedVerbs[w.facts.Verb] && !w.tokens.analyzesQuery() &&
+		slices.ContainsFunc(parser.Keywords, func(keyword parser.KeywordsType) bool { return keyword.Word == w.facts.Verb })
 }
 
-func (w *walker) gather(tree ast.StmtNode, blanked string) {
-	w.statement(tree)
+func (w *walker) gather(trees []ast.StmtNode, blanked string) {
+	w.statement(trees[0])
+	w.walkAsides(trees[1:])
 	w.readTokens()
-	w.keepColumnNames(tree, blanked)
+	w.keepColumnNames(trees[0], blanked)
 	// MariaDB loses sight of a CTE within a second WITH, and reads the table of that name, which was never judged.
-	// So there the CTEs are always renamed.
-	if w.count("with") > 1 {
+	// MySQL does the same with one that is named before it is defined. So there the CTEs are always renamed.
+	if w.count("with") > 1 || w.looksAhead {
 		w.facts.Edits = append(w.facts.Edits, w.facts.Precautions...)
 		w.facts.Precautions = nil
 	}
@@ -113,11 +115,16 @@ func (w *walker) statement(tree ast.StmtNode) {
 		if tree.IntoVar != "" {
 			w.facts.Refuse("EXPLAIN INTO")
 		}
+		if w.token(0).Is("analyze") && w.facts.Operations != nil {
+			w.facts.Refuse("ANALYZE of a write")
+		}
 		w.facts.Explains = !describes
 		w.facts.Plannable = false
 		w.facts.Limit = engine.Limit{}
 	case *ast.ShowStmt:
 		w.show(tree)
+	case *ast.ChecksumTableStmt:
+		w.checksum(tree)
 	default:
 		w.change(tree)
 	}
@@ -157,7 +164,7 @@ func (w *walker) keepColumnNames(tree ast.StmtNode, blanked string) {
 		if field.Expr == nil || field.AsName.O != "" || len(text) > longestAlias {
 			continue
 		}
-		start := w.facts.Start + field.Offset
+		start := w.place(field.Offset)
 		span := sqltext.Span{Start: start, End: start + len(text)}
 		at, found := slices.BinarySearchFunc(w.tokens, span.End, func(t sqltext.Token, end int) int { return t.End - end })
 		if found && w.mayEdit(span) && strings.HasPrefix(blanked[start:], text) {

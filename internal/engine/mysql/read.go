@@ -26,16 +26,7 @@ func (c *conn) read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	q := c.bind(read.SQL, read.Params, read.Facts, read.Basis.Catalog)
 	q.floats = strings.Contains(engine.LowerASCII(read.SQL), "float")
 	for _, resolution := range read.Basis.Names {
-		for _, column := range resolution.Table.Columns {
-			switch {
-			case strings.HasPrefix(column.Type, "float"):
-				q.floats = true
-			case strings.HasPrefix(column.Type, "bit") && resolution.Table.Kind == "":
-				q.bitColumns = append(q.bitColumns, column.Name)
-			case c.mariaDB && holdsJSON(column, resolution.Table, read.Basis.Catalog):
-				q.jsonColumns = append(q.jsonColumns, column.Name)
-			}
-		}
+		c.expectColumns(&q, resolution.Table, read.Basis.Catalog)
 	}
 	watched := &longNullWatcher{sink: sink}
 	err := c.query(ctx, q, watched)
@@ -46,6 +37,20 @@ func (c *conn) read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		return err
 	}
 	return c.checkOverflow(ctx)
+}
+
+// expectColumns tells a query of the columns in one of its tables whose values need care.
+func (c *conn) expectColumns(q *query, table *engine.Table, catalog *engine.Catalog) {
+	for _, column := range table.Columns {
+		switch {
+		case strings.HasPrefix(column.Type, "float"):
+			q.floats = true
+		case strings.HasPrefix(column.Type, "bit") && table.Kind == "":
+			q.bitColumns = append(q.bitColumns, column.Name)
+		case c.mariaDB && holdsJSON(column, table, catalog):
+			q.jsonColumns = append(q.jsonColumns, column.Name)
+		}
+	}
 }
 
 // A longNullWatcher is a Sink that passes all on, and notes a NULL in a column of a long type.

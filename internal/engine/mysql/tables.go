@@ -62,6 +62,9 @@ func (l *loader) addColumn(table *engine.Table, row []string) {
 	}
 	table.Columns = append(table.Columns, column)
 	l.tables[table].note(column.Name, columnType, generatedAs, extra, defaultValue, column.Declared)
+	if generatedAs == "ROW START" || generatedAs == "ROW END" {
+		table.Period = append(table.Period, column.Name)
+	}
 	if column.Filling == engine.Numbered {
 		l.tables[table].autoIncrement = &column
 	}

@@ -91,17 +91,17 @@ func mayCascadeUnseen(batch engine.Batch) bool {
 }
 
 // replace runs an upsert or a REPLACE. It corrects the server's count, which takes an overwritten row twice.
-func (w *writer) replace(ctx context.Context, statement engine.Write) (engine.Count, error) {
+func (w *writer) replace(ctx context.Context, statement engine.Write, catalog *engine.Catalog) (engine.Count, error) {
 	var reported int64
 	run := func() error {
-		count, err := w.exec(ctx, statement.SQL, statement.Params)
-		reported = count
+		counts, err := w.runJoined(ctx, []engine.Write{statement}, catalog)
+		if err == nil {
+			reported = counts[0].Affected + counts[0].Returned
+		}
 		return err
 	}
-	tree, _ := parse(statement.SQL)
-	if insert, ok := tree.(*ast.InsertStmt); ok && insert.Select == nil && !insert.IgnoreErr {
+	if listed, known := listedRows(statement.SQL); known {
 		err := run()
-		listed := int64(len(insert.Lists))
 		return engine.Count{Affected: listed, Overwritten: reported - listed, Exact: true}, err
 	}
 	work, err := w.workOf(ctx, run)
@@ -114,6 +114,13 @@ func (w *writer) replace(ctx context.Context, statement engine.Write) (engine.Co
 		work = handlerWork{writes: work.writes / 2, updates: work.updates / 2, deletes: work.deletes / 2}
 	}
 	overwritten := min(work.overwritten(), reported)
+	if statement.Facts.Returns {
+		// The server gives no count then, but returns each row once.
+		if statement.Effects.FiresKnown() {
+			return engine.Count{Affected: reported, Overwritten: overwritten}, nil
+		}
+		return engine.Count{Affected: reported, Overwritten: work.overwritten(), Exact: true}, nil
+	}
 	// A REPLACE tries to write each row once, and again after each row that it deletes to make way.
 	// Triggers and temporary tables can spoil that count, so it must agree with the server's.
 	inserted := work.writes - work.deletes
@@ -121,6 +128,19 @@ func (w *writer) replace(ctx context.Context, statement engine.Write) (engine.Co
 		return engine.Count{Affected: inserted, Overwritten: overwritten, Exact: !statement.Effects.FiresKnown()}, nil
 	}
 	return engine.Count{Affected: reported - min(overwritten, reported/2), Overwritten: overwritten}, nil
+}
+
+// listedRows counts the rows that an INSERT or a REPLACE spells out. They are not known if it has a query, an IGNORE or a RETURNING.
+func listedRows(sql string) (rows int64, known bool) {
+	trees, failure := parse(sql, 1)
+	if failure != nil {
+		return 0, false
+	}
+	insert, ok := trees[0].(*ast.InsertStmt)
+	if !ok || insert.Select != nil || insert.IgnoreErr {
+		return 0, false
+	}
+	return int64(len(insert.Lists)), true
 }
 
 // usesSequence reports whether a batch names a sequence, or inserts into a table with an AUTO_INCREMENT column.

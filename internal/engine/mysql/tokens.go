@@ -3,7 +3,6 @@ package mysql
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/sqlc-dev/marino/ast"
 
@@ -11,13 +10,12 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// token returns the token at a place, or an empty one past either end.
-func (w *walker) token(at int) sqltext.Token {
-	if at < 0 || at >= len(w.tokens) {
-		return sqltext.Token{Span: sqltext.Span{Start: w.facts.End, End: w.facts.End}, Kind: sqltext.Symbol}
-	}
-	return w.tokens[at]
-}
+func (w *walker) token(at int) sqltext.Token { return w.tokens.at(at) }
+
+func (w *walker) hasWordsAt(at int, words string) bool { return w.tokens.hasWordsAt(at, words) }
+
+// place turns an offset that the parser gives into one in the agent's text.
+func (w *walker) place(offset int) int { return w.facts.Start + w.origins.original(offset) }
 
 func (w *walker) count(word string) (count int) {
 	for _, token := range w.tokens {
@@ -28,21 +26,9 @@ func (w *walker) count(word string) (count int) {
 	return count
 }
 
-// pastBrackets returns the place after the next closing bracket that matches an opening one.
-func (w *walker) pastBrackets(at int) int {
-	depth := 0
-	for ; at < len(w.tokens); at++ {
-		depth += w.tokens[at].Nesting()
-		if depth == 0 && w.tokens[at].Is(")") {
-			break
-		}
-	}
-	return at + 1
-}
-
 // locate finds the text that a subquery must replace to take the place of a table.
 func (w *walker) locate(name *ast.TableName, aliased bool) (swap engine.Substitution, found bool) {
-	nameStart := w.facts.Start + name.OriginTextPosition()
+	nameStart := w.place(name.OriginTextPosition())
 	first, found := slices.BinarySearchFunc(w.tokens, nameStart, func(t sqltext.Token, start int) int { return t.Start - start })
 	// The parser does not tell where the name is in the statement "TABLE name".
 	isTableStatement := first == 0 && w.token(0).Is("table") && w.count("table") == 1
@@ -53,7 +39,7 @@ func (w *walker) locate(name *ast.TableName, aliased bool) (swap engine.Substitu
 	if name.Schema.O != "" {
 		last += 2
 	}
-	if !found || first == 0 || w.token(last).Name() != name.Name.O || len(name.PartitionNames) > 0 && len(name.IndexHints) > 0 {
+	if !found || first == 0 || w.token(last).Name() != name.Name.O {
 		return swap, false
 	}
 	swap.Span = sqltext.Span{Start: w.tokens[first].Start, End: w.tokens[last].End}
@@ -63,7 +49,14 @@ func (w *walker) locate(name *ast.TableName, aliased bool) (swap engine.Substitu
 	}
 	next := last + 1
 	if len(name.PartitionNames) > 0 {
-		swap.Clause = sqltext.Span{Start: w.token(next).Start, End: w.token(w.pastBrackets(next) - 1).End}
+		next = w.tokens.pastBrackets(next)
+	}
+	next = max(next, w.respelled.periods[next])
+	if next > last+1 {
+		swap.Clause = sqltext.Span{Start: w.token(last + 1).Start, End: w.token(next - 1).End}
+		if len(name.IndexHints) > 0 {
+			return swap, false
+		}
 	}
 	switch {
 	case !aliased:
@@ -77,7 +70,7 @@ func (w *walker) locate(name *ast.TableName, aliased bool) (swap engine.Substitu
 		swap.IsHint = true
 		swap.Clause.Start = w.token(next).Start
 		for range name.IndexHints {
-			next = w.pastBrackets(next)
+			next = w.tokens.pastBrackets(next)
 		}
 		swap.Clause.End = w.token(next - 1).End
 	}
@@ -110,26 +103,16 @@ func (w *walker) renameCTEs(at int) {
 		name := w.token(at)
 		at++
 		if w.token(at).Is("(") {
-			at = w.pastBrackets(at)
+			at = w.tokens.pastBrackets(at)
 		}
 		if !w.token(at).Is("as") || !w.token(at+1).Is("(") {
 			return
 		}
 		w.facts.Precautions = append(w.facts.Precautions, sqltext.Edit{Span: name.Span, Text: cteName(name.Name())})
-		at = w.pastBrackets(at)
+		at = w.tokens.pastCycle(w.tokens.pastBrackets(at))
 		if !w.token(at).Is(",") {
 			return
 		}
 		at++
 	}
-}
-
-// hasWordsAt reports whether the tokens from a place on are these words.
-func (w *walker) hasWordsAt(at int, words string) bool {
-	for i, word := range strings.Fields(words) {
-		if !w.token(at + i).Is(word) {
-			return false
-		}
-	}
-	return true
 }

@@ -17,9 +17,18 @@ import (
 type walker struct {
 	facts    *engine.Statement
 	database string
-	tokens   []sqltext.Token
+	tokens   tokenList
+	// respelled and origins are empty if the parser took the statement as it was written.
+	respelled respelling
+	origins   sourceMap
+	// keepsTables is true if no subquery may take the place of a table.
+	keepsTables bool
+	// looksAhead is true if the statement names a CTE before the WITH has defined it.
+	looksAhead bool
 	// ctes holds the common table expressions in scope.
 	ctes []string
+	// laterCTEs holds those that a WITH RECURSIVE has yet to define. MariaDB has them in scope, and MySQL does not.
+	laterCTEs []string
 	// noted holds the mentions of tables that have been noted already, and which the walk skips.
 	noted []*ast.TableName
 }
@@ -85,6 +94,12 @@ func (w *walker) enterWith(with *ast.WithClause) {
 	if with == nil {
 		return
 	}
+	outer := len(w.laterCTEs)
+	if with.IsRecursive {
+		for _, cte := range with.CTEs {
+			w.laterCTEs = append(w.laterCTEs, cte.Name.O)
+		}
+	}
 	for _, cte := range with.CTEs {
 		if with.IsRecursive {
 			w.ctes = append(w.ctes, cte.Name.O)
@@ -92,6 +107,7 @@ func (w *walker) enterWith(with *ast.WithClause) {
 		w.walk(cte.Query)
 		w.ctes = append(w.ctes, cte.Name.O)
 	}
+	w.laterCTEs = w.laterCTEs[:outer]
 }
 
 // noteNode gathers the facts of one node, and reports whether its children are to be walked.
@@ -103,7 +119,7 @@ func (w *walker) noteNode(pointer reflect.Value) (descend bool) {
 		w.walk(node.Expr)
 		return false
 	case *ast.ColumnNameExpr:
-		w.noteColumn(node.Name, w.facts.Start+node.OriginTextPosition())
+		w.noteColumn(node.Name, w.place(node.OriginTextPosition()))
 		return false
 	case *ast.ColumnName:
 		w.noteColumn(node, 0)
@@ -133,6 +149,11 @@ func (w *walker) noteNode(pointer reflect.Value) (descend bool) {
 		if node.Tp == ast.FuncCallExprTypeGeneric || !strings.HasPrefix(node.FnName.O, "'") {
 			w.facts.Calls = append(w.facts.Calls, engine.Call{Name: engine.Name{Schema: node.Schema.O, Name: node.FnName.O}})
 		}
+	case *ast.WindowFuncExpr:
+		// The parser drops its ORDER BY, with all that it names. Neither server has the form.
+		if strings.EqualFold(node.Name, "group_concat") {
+			w.facts.Refuse("GROUP_CONCAT with OVER")
+		}
 	case *ast.ColumnDef:
 		w.facts.NewColumns = append(w.facts.NewColumns, node.Name.Name.O)
 	case *ast.ReferenceDef:
@@ -160,19 +181,38 @@ func (w *walker) noteTable(name *ast.TableName, alias string) {
 	}
 	ref := engine.TableRef{
 		Name:        tableName(name),
-		Start:       w.facts.Start + name.OriginTextPosition(),
+		Start:       w.place(name.OriginTextPosition()),
 		Alias:       cmp.Or(alias, name.Name.O),
 		Whole:       true,
 		Partitioned: len(name.PartitionNames) > 0,
 	}
-	ref.Substitution = func() (engine.Substitution, bool) { return w.locate(name, alias != "") }
-	if name.Schema.O != "" || !slices.Contains(w.ctes, name.Name.O) {
-		w.facts.Tables = append(w.facts.Tables, ref)
-	} else if swap, found := ref.Substitution(); found {
-		w.facts.Precautions = append(w.facts.Precautions, sqltext.Edit{Span: swap.Span, Text: cteName(name.Name.O) + swap.After})
-	} else {
-		w.facts.Refuse("this use of a WITH")
+	ref.Substitution = func() (engine.Substitution, bool) {
+		swap, found := w.locate(name, alias != "")
+		return swap, found && !w.keepsTables
 	}
+	switch {
+	case name.Schema.O == "" && slices.Contains(w.ctes, name.Name.O):
+		w.noteCTE(name, alias)
+	case name.Schema.O == "" && slices.Contains(w.laterCTEs, name.Name.O):
+		w.looksAhead = true
+		w.noteCTE(name, alias)
+	default:
+		w.facts.Tables = append(w.facts.Tables, ref)
+	}
+}
+
+// noteCTE renames a mention of a CTE. Its alias comes after any FOR SYSTEM_TIME.
+func (w *walker) noteCTE(name *ast.TableName, alias string) {
+	swap, found := w.locate(name, alias != "")
+	if !found {
+		w.facts.Refuse("this use of a WITH")
+		return
+	}
+	aliasAt := swap.End
+	if !swap.IsHint {
+		aliasAt = max(aliasAt, swap.Clause.End)
+	}
+	w.facts.Precautions = append(w.facts.Precautions, sqltext.Edit{Span: swap.Span, Text: cteName(name.Name.O)}, sqltext.Insert(aliasAt, swap.After))
 }
 
 // cteName renames a CTE to what no table is called. Where a server's idea of scope differs from ours,

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/mysql/wire"
 )
 
 // A writer is a connection whose session may write.
@@ -25,9 +26,15 @@ func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
 }
 
 // Exec counts the rows that triggers change by the session's counters. Those take in cascades only if Catalog.TalliesCascades.
-func (w *writer) Exec(ctx context.Context, batch engine.Batch, _ engine.Sink) (engine.Tally, error) {
+func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (engine.Tally, error) {
 	if err := w.verify(ctx, batch.Basis); err != nil {
 		return engine.Tally{}, err
+	}
+	batch.Statements = slices.Clone(batch.Statements)
+	for i, statement := range batch.Statements {
+		if statement.Facts.Returns {
+			batch.Statements[i].Sink = statement.SinkOr(sink)
+		}
 	}
 	tally := engine.Tally{UsedSequence: usesSequence(batch)}
 	for from := 0; from < len(batch.Statements); {
@@ -92,7 +99,7 @@ func (w *writer) runAll(ctx context.Context, batch engine.Batch, to int, tally *
 	checked := slices.Clone(batch.Statements[:from])
 	sendWaiting := func() error {
 		for len(tally.Counts) < len(checked) {
-			counts, err := w.runNext(ctx, checked[len(tally.Counts):])
+			counts, err := w.runNext(ctx, checked[len(tally.Counts):], batch.Basis.Catalog)
 			tally.Counts = append(tally.Counts, counts...)
 			if err != nil {
 				return batch.Blame(len(tally.Counts), err)
@@ -122,15 +129,34 @@ func (w *writer) runAll(ctx context.Context, batch engine.Batch, to int, tally *
 }
 
 // runNext runs as many of the first statements as can share a round trip. Even with an error, it counts those that succeeded.
-func (w *writer) runNext(ctx context.Context, statements []engine.Write) ([]engine.Count, error) {
+func (w *writer) runNext(ctx context.Context, statements []engine.Write, catalog *engine.Catalog) ([]engine.Count, error) {
 	if statements[0].Facts.MayReplace {
-		count, err := w.replace(ctx, statements[0])
+		count, err := w.replace(ctx, statements[0], catalog)
 		if err != nil {
 			return nil, err
 		}
 		return []engine.Count{count}, nil
 	}
+	reported, err := w.runJoined(ctx, statements, catalog)
+	counts := make([]engine.Count, len(reported))
+	for i, count := range reported {
+		counts[i] = statements[i].Count(count.Affected + count.Returned)
+		if statements[i].Facts.Does(engine.Update) {
+			counts[i].Unchanged = unchangedBy(count)
+		}
+	}
+	return counts, err
+}
+
+// runJoined sends the statements that joinLeading takes, and returns the server's count of each that succeeded.
+func (w *writer) runJoined(ctx context.Context, statements []engine.Write, catalog *engine.Catalog) ([]wire.Count, error) {
 	q, sent := joinLeading(statements)
+	if facts := statements[0].Facts; facts.Returns {
+		q.floats = true // a write cannot be sent again if it gives one
+		for _, ref := range facts.Tables {
+			w.expectColumns(&q, catalog.Table(ref.Name), catalog)
+		}
+	}
 	rows := &feeder{query: q, sink: newRelay(statements[:sent]), kill: func() {}}
 	reported, err := w.run(ctx, q, rows)
 	if err == nil && rows.stopped != nil {
@@ -142,17 +168,7 @@ func (w *writer) runNext(ctx context.Context, statements []engine.Write) ([]engi
 	if err != nil && len(reported) == sent {
 		reported = reported[:sent-1] // the last one was killed, though it gave a count
 	}
-	counts := make([]engine.Count, len(reported))
-	for i, count := range reported {
-		if statements[i].Facts.Does(engine.Insert) {
-			count.Affected += count.Returned
-		}
-		counts[i] = statements[i].Count(count.Affected)
-		if statements[i].Facts.Does(engine.Update) {
-			counts[i].Unchanged = unchangedBy(count)
-		}
-	}
-	return counts, err
+	return reported, err
 }
 
 // joinLeading returns a query for the first statements, and how many it holds. That is at least one.
@@ -160,7 +176,7 @@ func joinLeading(statements []engine.Write) (q query, count int) {
 	var texts []string
 	for _, statement := range statements {
 		alone := query{sql: statement.SQL, params: statement.Params}
-		if statement.Facts.MayReplace || alone.mustPrepare() {
+		if statement.Facts.MayReplace || statement.Facts.Returns || alone.mustPrepare() {
 			break
 		}
 		texts = append(texts, statement.SQL)
