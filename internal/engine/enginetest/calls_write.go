@@ -39,7 +39,7 @@ func (s *schema) write(g *generator, serial int) write {
 		w.verbs = deleting
 		sql = "DELETE FROM " + w.table.name + s.where(g, &w)
 	}
-	if !g.is("mysql") && !w.table.virtual() && g.oneIn(3) {
+	if g.returns(sql) && !w.table.virtual() && g.oneIn(3) {
 		sql += " RETURNING " + pick(g, "*", "uid, stamp")
 	}
 	w.sql = statement(sql)

@@ -11,6 +11,8 @@ import (
 type generator struct {
 	*rand.Rand
 	dialect string
+	// server tells MariaDB from MySQL.
+	server  string
 	aliases int
 	// defining counts the CTEs whose bodies are being written.
 	defining int
@@ -38,6 +40,14 @@ func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choic
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
 func (g *generator) is(dialects ...string) bool { return slices.Contains(dialects, g.dialect) }
+
+// returns reports whether the server takes a RETURNING after a statement.
+func (g *generator) returns(sql string) bool {
+	if g.server == "mariadb" {
+		return strings.HasPrefix(sql, "INSERT") || strings.HasPrefix(sql, "REPLACE") || strings.HasPrefix(sql, "DELETE FROM") && !strings.Contains(sql, " USING ")
+	}
+	return !g.is("mysql")
+}
 
 // spell writes a name in one of the ways that mean the same.
 func (g *generator) spell(name string) string {

@@ -69,7 +69,7 @@ type foreignKey struct {
 }
 
 func (s Suite) seeded(seed int) *generator {
-	return &generator{Rand: rand.New(rand.NewPCG(3, uint64(seed))), dialect: s.Dialect}
+	return &generator{Rand: rand.New(rand.NewPCG(3, uint64(seed))), dialect: s.Dialect, server: s.Server}
 }
 
 // generateSchema uses the features that the suite's engine has.

@@ -37,7 +37,7 @@ func generatePlainWrite(g *generator, tables []*plainTable, serial int) plainWri
 		s.fresh += 20
 	}
 	s.write.sql = statement(strings.Join(statements, ";\n"))
-	if len(statements) == 1 && !g.is("mysql") && !strings.HasPrefix(statements[0], "MERGE") && g.oneIn(5) {
+	if len(statements) == 1 && g.returns(statements[0]) && !strings.HasPrefix(statements[0], "MERGE") && g.oneIn(5) {
 		s.write.sql += pick[statement](g, " RETURNING *", " RETURNING 1 AS one")
 	}
 	return s.write

@@ -81,7 +81,7 @@ func (c *conn) newLoader() *loader {
 			IgnoreCase:    true,
 			ExactTables:   c.exactTables,
 			Confined:      true,
-			PureFunctions: pureFunctions,
+			PureFunctions: pureFunctionsOf(c.mariaDB),
 			IsSystemName:  isSystemName,
 			Private:       &catalogFacts{tables: tables, mariaDB: c.mariaDB},
 		},

@@ -34,7 +34,7 @@ func TestNoBuiltinFunctionIsAllowedByAccident(t *testing.T) {
 			agent.WantError("SELECT `"+name+"`(NULL) FROM shown WHERE false", engine.StatementRefused)
 		}
 	}
-	for name := range pureFunctions {
+	for name := range pureOnMariaDB {
 		if suspect.MatchString(name) || unsafeWords[name] {
 			t.Errorf("%s is listed as pure", name)
 		}

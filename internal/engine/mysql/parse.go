@@ -80,26 +80,22 @@ var lackingForms = []struct{ words, advice string }{
 	{"or replace index", "Send DROP INDEX IF EXISTS, and then CREATE INDEX."},
 	{"or replace unique index", "Send DROP INDEX IF EXISTS, and then CREATE UNIQUE INDEX."},
 	{"for portion of", "Shorten the rows' periods with UPDATE, and add the other parts with INSERT."},
-	{"procedure analyse", "Use min(), max() and count()."},
 	{"returning", "It takes RETURNING only at the end of an INSERT, a REPLACE or a DELETE. Read the rows with a SELECT."},
-	{"wait", "Leave it out."},
+	{"wait", "Leave it out: a statement waits two seconds at most for a lock."},
 }
 
 // explain makes the error for the agent. The server is not asked, so it cannot tell whether the SQL or the parser is at fault.
 func (f *parseFailure) explain(sql string, tokens tokenList) *engine.Error {
-	const (
-		cannotRead = "sqlward's parser cannot read this statement"
-		eitherOr   = "If the syntax is right, the parser lacks this form: "
-	)
+	const cannotRead = "sqlward's parser cannot read this statement"
 	if f.offset < 0 {
 		return engine.Errorf(engine.SQLError, "%s: %.300s", cannotRead, f.reason)
 	}
 	offset := tokens[0].Start + f.offset
 	at := slices.IndexFunc(tokens, func(token sqltext.Token) bool { return token.End > offset })
 	if at < 0 {
-		return engine.Errorf(engine.SQLError, "%s: it ends too soon", cannotRead).At(sqltext.Position(sql, offset))
+		return engine.Errorf(engine.SQLError, "%s: syntax error at its end", cannotRead).At(sqltext.Position(sql, offset))
 	}
-	failure := engine.Errorf(engine.SQLError, "%s near %.100q", cannotRead, tokens[at].Text).At(sqltext.Position(sql, tokens[at].Start))
+	failure := engine.Errorf(engine.SQLError, "%s: syntax error near %.100q", cannotRead, tokens[at].Text).At(sqltext.Position(sql, tokens[at].Start))
 	for _, form := range lackingForms {
 		for back := range len(strings.Fields(form.words)) {
 			if tokens.hasWordsAt(at-back, form.words) {
@@ -107,5 +103,5 @@ func (f *parseFailure) explain(sql string, tokens tokenList) *engine.Error {
 			}
 		}
 	}
-	return failure.WithHint(eitherOr + "put names that are keywords in backticks, and each operation in brackets.")
+	return failure.WithHint("If the syntax is right, the parser lacks this form: put names that are keywords in backticks, and each operation in brackets.")
 }

@@ -18,8 +18,7 @@ type respelling struct {
 	// texts holds what the parser gets for each token, and additions what it gets after that.
 	texts     []string
 	additions map[int]string
-	// asides holds the runs of tokens for which the parser's grammar has no place. Each is parsed as a SELECT of its own.
-	// asideOf tells for each token which of them it is in, counting from 1.
+	// asideOf tells for each token which of the asides it is in, counting from 1.
 	asides  []asideKind
 	asideOf []int
 	// periods holds the place after each FOR SYSTEM_TIME clause, by that of its FOR.
@@ -27,13 +26,6 @@ type respelling struct {
 	// countsRows is true if the statement has a ROWS EXAMINED.
 	countsRows bool
 }
-
-type asideKind uint8
-
-const (
-	returningList asideKind = iota
-	pointInTime
-)
 
 func respell(tokens tokenList) *respelling {
 	r := &respelling{
@@ -78,14 +70,6 @@ func (r *respelling) putPhrase(at int, words, text string) {
 func (r *respelling) follow(at int, text string) { r.additions[at] += text }
 
 func (r *respelling) quote(at int) { r.texts[at] = Syntax.Quote(r.texts[at]) }
-
-// setAside takes the tokens from first up to end out of the statement.
-func (r *respelling) setAside(first, end int, kind asideKind) {
-	r.asides = append(r.asides, kind)
-	for i := first; i < min(end, len(r.texts)); i++ {
-		r.asideOf[i] = len(r.asides)
-	}
-}
 
 // A sourceMap tells where the tokens of a respelled text came from. A nil one is that of a text which was not respelled.
 type sourceMap []origin
@@ -156,6 +140,7 @@ func (w *walker) parseStatement(blanked string) ([]ast.StmtNode, *parseFailure) 
 	if later == nil {
 		w.respelled = *r
 		w.origins = origins
+		w.keepsTables = r.countsRows // ROWS EXAMINED would count the rows that a fence keeps back
 		return trees, nil
 	}
 	if later.offset < 0 {
@@ -164,22 +149,4 @@ func (w *walker) parseStatement(blanked string) ([]ast.StmtNode, *parseFailure) 
 	// The fault is where the parser got furthest.
 	later.offset = max(origins.original(later.offset), failure.offset)
 	return nil, later
-}
-
-// walkAsides gathers the facts of the parts that were parsed apart.
-func (w *walker) walkAsides(trees []ast.StmtNode) {
-	w.keepsTables = w.respelled.countsRows // it would count the rows that a fence keeps back
-	for i, kind := range w.respelled.asides {
-		columns := len(w.facts.Columns)
-		w.walk(trees[i])
-		if kind == returningList {
-			w.facts.Returns = true
-		} else if len(w.facts.Columns) > columns {
-			w.keepsTables = true // the point would move into the subquery, where hidden columns are in scope
-		}
-	}
-	// A FOR SYSTEM_TIME on a subquery or a CTE holds for the tables within.
-	for i := range w.facts.Tables {
-		w.facts.Tables[i].Historical = len(w.respelled.periods) > 0
-	}
 }

@@ -22,6 +22,9 @@ func (r *respelling) respellSchemaChange() {
 			r.putPhrase(last, "nowait", "")
 		}
 		r.respellOptions(0, len(r.texts))
+		if r.at(0).Is("create") {
+			r.respellIndexOptions(r.pastBrackets(0), len(r.texts))
+		}
 	}
 }
 
@@ -98,9 +101,9 @@ func (r *respelling) respellDefinition(first, end int) {
 		r.follow(r.pastBrackets(period)-1, ")")
 	case r.hasWordsAt(first, "vector key"), r.hasWordsAt(first, "vector index"):
 		r.put(first, first+1, "")
-		r.respellIndexOptions(r.pastBrackets(first), end)
+		r.respellIndexOptions(r.tokenList[:end].pastBrackets(first), end)
 	case start.IsAny("constraint", "primary", "unique", "index", "key", "fulltext", "spatial", "foreign", "check"):
-		columnsEnd := r.pastBrackets(first)
+		columnsEnd := r.tokenList[:end].pastBrackets(first)
 		if columnsEnd-4 > first && !r.at(columnsEnd-4).IsAny("(", ",") {
 			r.putPhrase(columnsEnd-3, "without overlaps", "")
 		}
@@ -173,6 +176,8 @@ func (r *respelling) respellOptions(first, end int) {
 			i = r.pastBrackets(i) - 1
 		case token.Is("algorithm"):
 			r.putPhrase(value, "nocopy", "default")
+		case token.Is("charset"), token.Is("set") && r.at(i-1).IsAny("character", "char"):
+			r.putPhrase(value, "default", "utf8")
 		case token.Is("row_format"):
 			r.putPhrase(value, "page", "default")
 		case r.hasWordsAt(i, "with system versioning"):

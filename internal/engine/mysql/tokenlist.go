@@ -3,6 +3,7 @@ package mysql
 import (
 	"strings"
 
+	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
 )
 
@@ -80,4 +81,50 @@ func (l tokenList) analyzesQuery() bool {
 		at += 3
 	}
 	return l.at(0).Is("analyze") && l.startsQuery(at)
+}
+
+// pastSum returns the place after some operands and the signs between them.
+func (l tokenList) pastSum(at int) int {
+	at = l.pastOperand(at)
+	for l.at(at).IsAny("+", "-", "*", "/", "%", "div", "mod") {
+		at = l.pastOperand(at + 1)
+	}
+	return at
+}
+
+// pastOperand returns the place after a literal, a variable, a name, a call, an interval or an expression in brackets.
+func (l tokenList) pastOperand(at int) int {
+	for l.at(at).IsAny("-", "+", "@") {
+		at++
+	}
+	switch token := l.at(at); {
+	case token.Is("interval") && !l.at(at+1).Is("interval"):
+		return l.pastOperand(at+1) + 1
+	case token.Is("("):
+		return l.pastBrackets(at)
+	case token.Kind == sqltext.Word && l.at(at+1).Kind == sqltext.String:
+		return at + 2
+	}
+	for l.at(at+1).Is(".") && l.touches(at+2) {
+		at += 2
+	}
+	if l.at(at).IsName() && l.at(at+1).Is("(") {
+		return l.pastBrackets(at)
+	}
+	return at + 1
+}
+
+func (l tokenList) endsOperand(at int) bool { return l.at(at).IsAny(")", "end") || isValue(l.at(at)) }
+
+func (l tokenList) startsOperand(at int) bool { return l.at(at).Is("(") || isValue(l.at(at)) }
+
+// isValue reports whether a token can be an operand by itself.
+func isValue(token sqltext.Token) bool {
+	return token.IsAny("?", "null") || token.Kind != sqltext.Symbol && !Syntax.Reserved(engine.LowerASCII(token.Text))
+}
+
+func isCount(token sqltext.Token) bool { return isNumber(token) || token.Is("?") }
+
+func isNumber(token sqltext.Token) bool {
+	return token.Text != "" && strings.Trim(token.Text, "0123456789") == ""
 }

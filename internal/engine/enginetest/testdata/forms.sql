@@ -74,6 +74,11 @@ INSERT INTO items (id) WITH new AS (SELECT 7 AS id) SELECT id FROM new
 [mysql] INSERT odd VALUE (NULL, DEFAULT, 1), (0, 2, 2), (50, 3, 3)
 [mysql] INSERT INTO odd (value) SELECT id FROM items
 [mysql] REPLACE items SET id = 1, name = 'b'
+[mariadb] REPLACE INTO items (id, name) VALUES (1, 'b') RETURNING *
+[mariadb] INSERT INTO odd (value) VALUES (1), (2) RETURNING id
+[mariadb] INSERT INTO items (id, price) SELECT id + 2, 9 FROM items ON DUPLICATE KEY UPDATE price = 9 RETURNING id
+[mariadb] DELETE FROM notes WHERE item = 1 ORDER BY body LIMIT 2 RETURNING body
+[mariadb] write_query {"parameters": [1, 5]}: DELETE FROM items WHERE id = ? RETURNING price + ?
 [oracle] INSERT INTO items (id, price) VALUES (1, 9), (7, 9) AS new (i, p) ON DUPLICATE KEY UPDATE price = p
 [sqlite duckdb] write_query {"parameters": {"price": 3, "id": 1}}: UPDATE items SET price = $price WHERE id = $id
 [sqlite] write_query {"parameters": {"price": 3, "id": 1}}: UPDATE items SET price = :price WHERE id = :id OR id = :id + 1
