@@ -4,112 +4,161 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sqlc-dev/marino/ast"
-
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
 )
 
-// rankStandIn takes the place of the name rank, which MySQL reserves and MariaDB does not.
-const rankStandIn = "ran$"
-
-// parseStatement reads the walker's statement, if need be as respell writes it. The error is always that of the agent's own text.
-func (w *walker) parseStatement(blanked string) (ast.StmtNode, error) {
-	tree, err := parse(w.facts.Of(blanked))
-	if err == nil {
-		return tree, nil
+// respellStatement applies the rules that belong to one kind of statement.
+func (r *respelling) respellStatement() {
+	switch verb := r.at(0); {
+	case r.analyzesQuery():
+		r.put(0, 1, "explain")
+	case verb.IsAny("explain", "describe", "desc") && r.at(1).IsAny("extended", "partitions") && r.startsQuery(2):
+		r.put(1, 2, "")
+	case verb.IsAny("insert", "replace", "delete"):
+		r.respellReturning()
+	case verb.Is("checksum"):
+		r.putPhrase(1, "tables", "table")
+	case verb.Is("show"):
+		r.putPhrase(1, "local", "session")
+		r.putPhrase(1, "full triggers", "triggers")
+		r.putPhrase(1, "authors", "engines")
+		r.putPhrase(1, "contributors", "engines")
+	case verb.IsAny("create", "alter", "drop", "rename", "truncate"):
+		r.respellSchemaChange()
+	default:
+		r.respellProcedure()
 	}
-	respelled := w.respell(blanked)
-	tree, respelledErr := parse(respelled)
-	if respelledErr != nil {
-		return nil, err
-	}
-	if strings.Contains(respelled, rankStandIn) && w.needsRealRank(tree) {
-		return nil, err
-	}
-	return tree, nil
 }
 
-// needsRealRank reports whether rankStandIn would falsify a statement's facts: those of a write, or the name of a table.
-func (w *walker) needsRealRank(tree ast.StmtNode) bool {
-	facts := &engine.Statement{Span: w.facts.Span}
-	trial := &walker{facts: facts, database: w.database, tokens: w.tokens}
-	trial.statement(tree)
-	isStandIn := func(ref engine.TableRef) bool { return ref.Name.Name == rankStandIn || ref.Name.Schema == rankStandIn }
-	return facts.Effect != engine.Reads || slices.ContainsFunc(facts.Tables, isStandIn)
+// respellProcedure takes a PROCEDURE ANALYSE at the end of a query. No LIMIT can be added there, so it becomes one that cannot be lowered.
+func (r *respelling) respellProcedure() {
+	query, procedure := sqltext.Terms(r.tokenList).Cut("procedure")
+	isOther := func(token sqltext.Token) bool { return !isNumber(token) && !token.IsAny(",", ")") }
+	if !r.hasWordsAt(len(query), "procedure analyse (") || slices.ContainsFunc(procedure[3:], isOther) {
+		return
+	}
+	text := "limit 1"
+	if _, limit := query.Cut("limit"); len(limit) > 0 {
+		text = ""
+	}
+	r.put(len(query), len(r.texts), text)
 }
 
-// respell writes forms that the parser lacks, most of them MariaDB's, as others that it has. The result is for the parser alone.
-// It keeps every expression, and every token's place.
-func (w *walker) respell(blanked string) string {
-	text := []byte(w.facts.Of(blanked))
-	// put overwrites some tokens with a word, if it fits. It aligns to the right, since a function's name must touch its bracket.
-	put := func(first, last int, word string) {
-		span := text[w.tokens[first].Start-w.facts.Start : w.tokens[last].End-w.facts.Start]
-		if len(word) <= len(span) {
-			copy(span, strings.Repeat(" ", len(span)-len(word))+word)
+// longestNumber keeps well below the 81 digits, before and after the point together, that the parser can take.
+const longestNumber = 30
+
+func (r *respelling) respellNumber(i int) {
+	if r.at(i-1).Is(".") && !isNumber(r.at(i-2)) {
+		return // it may be a name
+	}
+	if len(r.texts[i]) > longestNumber {
+		r.texts[i] = "1"
+	}
+	// The parser takes any word after a dot for a name, even the FROM of "SELECT 1. FROM t".
+	if r.at(i+1).Is(".") && r.touches(i+1) && !r.touches(i+2) {
+		r.follow(i+1, "0")
+	}
+}
+
+func (r *respelling) respellWord(i int) {
+	before := r.at(i - 1)
+	next := r.at(i + 1)
+	word := engine.LowerASCII(r.texts[i])
+	switch word {
+	case "collate":
+		r.respellCollation(i)
+	case "values":
+		follows := before.IsAny("(", "union", "except", "intersect", "all", "distinct", "as") || before.Is(")") && r.at(0).Is("with")
+		if next.Is("(") && (i == 0 || follows) {
+			r.put(i, i+1, "select")
+		}
+	case "select":
+		r.putPhrase(i+1, "unique", "")
+	case "from":
+		if r.at(i+2).IsAny("where", "group", "having") {
+			r.putPhrase(i, "from dual", "from (select 1) t")
+		}
+	case "natural":
+		r.putPhrase(i+1, "inner", "")
+		r.putPhrase(i+1, "straight_join", "join")
+	case "for":
+		r.respellPeriod(i)
+	case "cycle":
+		if end := r.pastCycle(i); before.Is(")") {
+			r.put(i, end, "")
+		}
+	case "offset", "rows", "row":
+		r.respellLimit(i)
+	case "match":
+		r.bracketMatch(i)
+	case "like", "regexp", "rlike", "escape":
+		r.respellPattern(i)
+	case "separator":
+		if next.IsDigits() {
+			r.put(i+1, i+2, "''")
+		}
+	case "exclude":
+		r.putPhrase(i, "exclude no others )", ")")
+	case "previous":
+		r.putPhrase(i, "previous value for", "next value for") // both are allowed in a write alone
+	default:
+		if isIntroducer(word) {
+			r.put(i, i+1, "_utf8")
+		} else if next.Is("(") {
+			r.respellCall(i, word)
 		}
 	}
-	for i, token := range w.tokens {
-		before := w.token(i - 1)
-		next := w.token(i + 1)
-		switch {
-		case token.Kind != sqltext.Word || before.Is(".") || before.Is("@"):
-		case token.Is("collate") && next.Kind == sqltext.Word:
-			put(i+1, i+1, "utf8_bin")
-		case token.Is("using") && next.Kind == sqltext.Word && w.token(i+2).Is(")"):
-			put(i+1, i+1, "utf8")
-		case token.Is("values") && next.Is("(") && (i == 0 || before.Is("(") || before.Is("union") || before.Is("all")):
-			put(i, i, "select")
-		case token.Is("offset") && isNumber(next) && (w.hasWordsAt(i+2, "rows fetch") || w.hasWordsAt(i+2, "row fetch")):
-			put(i, i+2, "")
-		case next.Is("(") && next.Start == token.End:
-			w.respellCall(i, put)
-		case token.Is("rank") && !next.Is("("):
-			put(i, i, rankStandIn)
-		}
+	if freeWords[word] && r.texts[i] == r.at(i).Text && !r.isKeyword(i, word) {
+		r.quote(i)
 	}
-	return string(text)
 }
 
-func (w *walker) respellCall(i int, put func(first, last int, word string)) {
-	token := w.tokens[i]
+// respellLimit takes a word that may start a clause which bounds rows.
+func (r *respelling) respellLimit(i int) {
 	switch {
-	case token.Is("cast"):
-		end := w.pastBrackets(i) - 1
-		if as := w.mariaDBTypeAt(end); as > 0 {
-			put(i, i, "abs")
-			put(as, end-1, "")
+	case r.hasWordsAt(i, "rows examined") && isCount(r.at(i+2)):
+		r.countsRows = true
+		if r.at(i - 1).Is("limit") {
+			r.put(i, i+2, "")
+		} else {
+			r.put(i, i+3, "")
 		}
-	case token.Is("json_arrayagg") && !w.token(w.pastBrackets(i)).Is("over"):
-		put(i, i, "group_concat")
-	case token.Is("median") && w.token(w.pastBrackets(i)).Is("over"):
-		put(i, i, "max")
-	case token.Is("percentile_cont"), token.Is("percentile_disc"):
-		if at := w.pastBrackets(i); w.hasWordsAt(at, "within group ( order by") {
-			put(i, i, "max")
-			put(at-1, at+4, "+")
-			if last := w.pastBrackets(at) - 2; w.token(last).Is("asc") || w.token(last).Is("desc") {
-				put(last, last, "")
-			}
+	case r.at(i).Is("offset") && isCount(r.at(i+1)) && r.at(i+2).IsAny("row", "rows") && !r.at(i+3).Is("examined"):
+		if r.at(i + 3).Is("fetch") {
+			r.put(i, i+3, "")
+		} else {
+			r.put(i, i+3, "limit 1")
 		}
+	case r.at(i).IsAny("row", "rows"):
+		r.putPhrase(i+1, "with ties", "only")
 	}
 }
 
-var mariaDBCasts = engine.NewNameSet("int integer varchar uuid inet4 inet6")
-
-// mariaDBTypeAt takes the closing bracket of a cast. It returns the place of the AS if only MariaDB casts to that type, and otherwise 0.
-func (w *walker) mariaDBTypeAt(end int) int {
-	at := end - 2
-	if w.token(end-1).Is(")") && isNumber(w.token(end-2)) && w.token(end-3).Is("(") {
-		at -= 3
+// bracketMatch puts brackets around the columns of "MATCH a, b AGAINST".
+func (r *respelling) bracketMatch(i int) {
+	last := i + 1
+	for r.at(last).IsName() && r.at(last+1).IsAny(",", ".") {
+		last += 2
 	}
-	if w.token(end).Is(")") && w.token(at).Is("as") && mariaDBCasts[strings.ToLower(w.token(at+1).Text)] {
-		return at
+	if r.at(last).IsName() && r.at(last+1).Is("against") {
+		r.follow(i, " (")
+		r.put(last+1, last+2, ") against")
 	}
-	return 0
 }
 
-func isNumber(token sqltext.Token) bool {
-	return token.Text != "" && strings.Trim(token.Text, "0123456789") == ""
+// respellPattern makes a comparison of LIKE and its kin, after which the parser takes no arithmetic.
+func (r *respelling) respellPattern(i int) {
+	namesTable := r.at(0).Is("create") && r.at(i).Is("like") && i <= len(strings.Fields("create table if not exists a . b ("))
+	if r.at(0).Is("show") || namesTable && !sqltext.Terms(r.tokenList[:i]).Has("select") {
+		return
+	}
+	first := i
+	if r.at(i-1).IsAny("not", "sounds") && r.endsOperand(i-2) {
+		first--
+	}
+	// A column may be called escape.
+	if !r.at(i).Is("escape") || r.endsOperand(i-1) && r.startsOperand(i+1) {
+		r.put(first, i+1, "=")
+	}
 }
