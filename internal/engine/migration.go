@@ -61,7 +61,7 @@ const (
 	KeysOn
 )
 
-// A Part is a statement within another. Its positions are in its own SQL.
+// A Part is a statement within another. Its positions are in its own SQL, if it has any.
 type Part struct {
 	SQL   string
 	Facts Statement

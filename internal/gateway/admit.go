@@ -171,7 +171,7 @@ func (t *transaction) noteAdmitted(next admitted) {
 	t.change.Uncountable = cmp.Or(t.change.Uncountable, next.grant.Uncountable)
 	switch {
 	case next.grant.Opaque || len(statement.Parts) > 0:
-		t.recorder.GiveUp("it runs a block or a routine")
+		t.recorder.GiveUp("it runs a routine, or several changes in one statement")
 	case statement.Effect == engine.ChangesSchema:
 		t.recorder.Miss("it changes the schema")
 	case next.irreversible():

@@ -78,7 +78,7 @@ func (p *Plan) checkKinds() error {
 			// A file may be a lone SELECT of a routine, or of nothing.
 			fits = p.migrates() && (statement.Confirms || statement.Plannable) && (changes || len(statement.Tables) == 0 || len(statement.Calls) > 0)
 		case engine.Configures:
-			fits = p.migrates() && (works || statement.Idle)
+			fits = p.migrates() && works
 		case engine.ControlsTransaction:
 			fits = p.migrates() && statement.Boundary != engine.NoBoundary
 		case engine.Unaccounted:

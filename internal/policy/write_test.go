@@ -181,7 +181,7 @@ func TestOnlyTriggersKnownToExistAreSaidToBeDropped(t *testing.T) {
 	s := newShop()
 	trigger := s.onInsert(&engine.Body{})
 	grant, _ := s.write(t, "", sql)
-	expect(t, "a listed one", grant.DroppedTriggersNote(parse(sql)), "The triggers of orders are dropped with it. Only the owner can make them again.")
+	expect(t, "a listed one", grant.DroppedTriggersNote(parse(sql)), "The triggers of orders are dropped with it.")
 	trigger.Assumed = true
 	expect(t, "an assumed one", grant.DroppedTriggersNote(parse(sql)), "")
 }

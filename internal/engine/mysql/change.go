@@ -43,7 +43,9 @@ func (w *walker) change(tree ast.StmtNode) {
 			w.facts.Refuse("DELETE HISTORY")
 		}
 	case *ast.BeginStmt, *ast.CommitStmt, *ast.RollbackStmt, *ast.SavepointStmt, *ast.ReleaseSavepointStmt:
-		w.facts.Effect = engine.ControlsTransaction
+		w.boundary()
+	case *ast.SetStmt:
+		w.set(tree)
 	default:
 		w.schemaChange(tree)
 	}

@@ -82,9 +82,12 @@ func (c *conn) run(ctx context.Context, q query, rows wire.Receiver) (counts []w
 		}
 		c.kill(giveUpAt)
 	})
-	if q.mustPrepare() {
+	switch {
+	case q.compound:
+		counts, err = c.wire.QueryOne(q.sql, rows)
+	case q.mustPrepare():
 		counts, err = c.wire.Execute(q.sql, q.params, rows)
-	} else {
+	default:
 		counts, err = c.wire.Query(q.sql, rows)
 	}
 	stopKilling()

@@ -68,16 +68,17 @@ func open(targets []string, options engine.Options) (engine.Engine, error) {
 
 func (d *database) Info() engine.Info {
 	return engine.Info{
-		Name:         d.name,
-		Dialect:      "MySQL",
-		Placeholders: "?",
-		Pitfalls:     dialectTips,
-		Syntax:       Syntax,
-		SortKey:      sortKey,
-		Shared:       true,
-		BlindToKeys:  true,
-		Location:     "mysql://" + d.config.Address + "/" + d.name,
-		Rows:         rowForms,
+		Name:          d.name,
+		Dialect:       "MySQL",
+		Placeholders:  "?",
+		Pitfalls:      dialectTips,
+		Syntax:        Syntax,
+		SortKey:       sortKey,
+		Shared:        true,
+		BlindToKeys:   true,
+		KeepsSettings: true,
+		Location:      "mysql://" + d.config.Address + "/" + d.name,
+		Rows:          rowForms,
 	}
 }
 

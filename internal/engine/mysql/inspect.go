@@ -14,64 +14,52 @@ import (
 
 // inspect gathers the facts of each statement. It hides comments from both the parser and the server, so that the two cannot read one differently.
 func inspect(sql, database string) ([]engine.Statement, error) {
-	blanked, comments := withoutComments(sql)
-	for _, comment := range comments {
-		text := comment.Of(sql)
-		if strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/*M!") {
-			return []engine.Statement{{Span: comment, Verb: "an executable comment"}}, nil
-		}
+	script := readScript(sql)
+	if script.conditional != nil {
+		return []engine.Statement{{Span: *script.conditional, Verb: executableComment}}, nil
+	}
+	blanks := script.blanks
+	for _, blank := range blanks {
 		// The spaces in its place would make a comment of the two signs.
-		if strings.HasSuffix(blanked[:comment.Start], "--") {
-			return nil, engine.Errorf(engine.SQLError, "a comment follows two minus signs").At(sqltext.Position(sql, comment.Start)).
+		if strings.HasSuffix(script.code[:blank.Start], "--") {
+			return nil, engine.Errorf(engine.SQLError, "a comment follows two minus signs").At(sqltext.Position(sql, blank.Start)).
 				WithHint("A comment that starts with -- needs a space after it.")
 		}
 	}
-	spans := Syntax.Split(blanked)
+	spans := split(script.code)
 	statements := make([]engine.Statement, len(spans))
 	for i, span := range spans {
-		tokens := slices.Collect(Syntax.Tokens(blanked[:span.End], span.Start))
+		tokens := slices.Collect(Syntax.Tokens(script.code[:span.End], span.Start))
 		statements[i] = engine.Statement{Span: span, Verb: strings.ToUpper(tokens[0].Text)}
 		w := &walker{facts: &statements[i], database: database, tokens: tokens}
-		for len(comments) > 0 && comments[0].Start < span.End {
-			if comments[0].Start > span.Start {
-				w.facts.Edits = append(w.facts.Edits, sqltext.Edit{Span: comments[0], Text: " "})
+		for ; len(blanks) > 0 && blanks[0].Start < span.End; blanks = blanks[1:] {
+			if blanks[0].Start > span.Start {
+				w.facts.Edits = append(w.facts.Edits, sqltext.Edit{Span: blanks[0], Text: " "})
 			}
-			comments = comments[1:]
 		}
-		trees, failure := w.parseStatement(blanked)
-		if failure == nil {
-			w.gather(trees, blanked)
-		} else if !w.refusesByWords() {
+		if failure := w.read(script.code); failure != nil {
 			return nil, failure.explain(sql, tokens).In(i, len(spans))
+		}
+		if script.unwraps(span) && w.facts.Effect != engine.ChangesSchema && w.facts.Effect != engine.Configures {
+			w.facts.Refuse(executableComment)
 		}
 	}
 	return statements, nil
 }
 
-// withoutComments overwrites each comment with spaces, so that all else keeps its place. It also returns where the comments were.
-func withoutComments(sql string) (string, []sqltext.Span) {
-	if !strings.ContainsAny(sql, "/#-") {
-		return sql, nil
+const executableComment = "an executable comment"
+
+func (w *walker) read(code string) *parseFailure {
+	if w.routine() || w.idleByWords() {
+		return nil
 	}
-	blanked := []byte(sql)
-	at := 0
-	var comments []sqltext.Span
-	blankUpTo := func(end int) {
-		for at < end {
-			length := Syntax.CommentLength(sql[at:end])
-			if length > 0 {
-				comments = append(comments, sqltext.Span{Start: at, End: at + length})
-				copy(blanked[at:], strings.Repeat(" ", length))
-			}
-			at += max(length, 1)
-		}
+	trees, failure := w.parseStatement(code)
+	if failure == nil {
+		w.gather(trees, code)
+	} else if !w.refusesByWords() {
+		return failure
 	}
-	for token := range Syntax.Tokens(sql, 0) {
-		blankUpTo(token.Start)
-		at = token.End
-	}
-	blankUpTo(len(sql))
-	return string(blanked), comments
+	return nil
 }
 
 // acceptedVerbs are the words with which a statement that some tool takes can start.

@@ -20,6 +20,8 @@ type query struct {
 	params []engine.Value
 	// script is true if we joined several statements ourselves. Their rows go to one sink.
 	script bool
+	// compound is true of a routine, which holds semicolons and cannot be prepared.
+	compound bool
 	// floats is true if the result may have a FLOAT, which a server rounds to six digits unless the query is prepared.
 	floats bool
 	// jsonColumns names the stored columns of JSON, which MariaDB sends as plain text.

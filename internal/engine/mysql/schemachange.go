@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/marino/ast"
@@ -18,7 +19,7 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 	switch tree := tree.(type) {
 	case *ast.CreateTableStmt:
 		w.create(tree.Table, engine.CreateTable)
-		w.attach(tree.ReferTable)
+		w.attach(tree.ReferTable, false)
 		if tree.TemporaryKeyword != ast.TemporaryNone {
 			w.facts.Refuse("CREATE TEMPORARY")
 		}
@@ -28,10 +29,13 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 			w.facts.Record(engine.DropView)
 		}
 		if tree.Definer != nil && !tree.Definer.CurrentUser {
-			w.facts.Refuse("DEFINER")
+			w.facts.Record(engine.Grants)
 		}
 	case *ast.CreateIndexStmt:
 		w.write(tree.Table, engine.CreateIndex)
+		if tree.KeyType == ast.IndexKeyTypeFulltext || tree.KeyType == ast.IndexKeyTypeSpatial {
+			w.facts.Stall(indexStall)
+		}
 	case *ast.DropIndexStmt:
 		w.write(tree.Table, engine.DropIndex)
 	case *ast.DropTableStmt:
@@ -39,11 +43,7 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 	case *ast.TruncateTableStmt:
 		w.write(tree.Table, engine.Truncate)
 	case *ast.RenameTableStmt:
-		if len(tree.TableToTables) == 1 {
-			pair := tree.TableToTables[0]
-			w.write(pair.OldTable, engine.AlterTable)
-			w.rename(pair.NewTable)
-		}
+		w.renameTables(tree.TableToTables)
 	case *ast.AlterTableStmt:
 		w.write(tree.Table, engine.AlterTable)
 		if w.hasWordsAt(1, "ignore") || w.hasWordsAt(2, "ignore") {
@@ -52,7 +52,53 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 		for _, spec := range tree.Specs {
 			w.alter(spec)
 		}
+		w.noteStalls(tree.Specs)
+	default:
+		w.objectChange(tree)
 	}
+}
+
+// objectChange takes the statements on sequences, statistics and the database itself.
+func (w *walker) objectChange(tree ast.StmtNode) {
+	switch tree := tree.(type) {
+	case *ast.CreateSequenceStmt:
+		w.create(tree.Name, engine.Sequences)
+	case *ast.AlterSequenceStmt:
+		w.facts.IfExists = tree.IfExists
+		w.write(tree.Name, engine.Sequences)
+	case *ast.DropSequenceStmt:
+		w.facts.IfExists = tree.IfExists
+		for _, sequence := range tree.Sequences {
+			w.write(sequence, engine.Sequences)
+		}
+	case *ast.AnalyzeTableStmt:
+		for _, table := range tree.TableNames {
+			w.write(table, engine.AlterTable)
+		}
+	case *ast.AlterDatabaseStmt:
+		isOther := func(option *ast.DatabaseOption) bool {
+			return option.Tp != ast.DatabaseOptionCharset && option.Tp != ast.DatabaseOptionCollate
+		}
+		if (tree.AlterDefaultDatabase || tree.Name.O == w.database) && !slices.ContainsFunc(tree.Options, isOther) {
+			w.facts.Record(engine.Schemas)
+		}
+	}
+}
+
+// renameTables takes several renames for the parts of one statement.
+func (w *walker) renameTables(pairs []*ast.TableToTable) {
+	whole := w.facts
+	for _, pair := range pairs {
+		if len(pairs) > 1 {
+			w.facts = &engine.Statement{Span: whole.Span, Verb: whole.Verb, Effect: engine.Reads}
+		}
+		w.write(pair.OldTable, engine.AlterTable)
+		w.rename(pair.NewTable)
+		if w.facts != whole {
+			whole.AddPart("", *w.facts)
+		}
+	}
+	w.facts = whole
 }
 
 func (w *walker) create(name *ast.TableName, op engine.Operation) {
@@ -73,13 +119,13 @@ func (w *walker) rename(name *ast.TableName) {
 }
 
 // attach notes a table that a definition refers to, as by REFERENCES or LIKE.
-func (w *walker) attach(name *ast.TableName) {
+func (w *walker) attach(name *ast.TableName, referenced bool) {
 	if name == nil {
 		return
 	}
 	w.noted = append(w.noted, name)
 	if tableName(name) != w.facts.Creates {
-		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: tableName(name), Start: w.facts.Start, Attached: true})
+		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: tableName(name), Start: w.facts.Start, Attached: true, Referenced: referenced})
 	}
 }
 

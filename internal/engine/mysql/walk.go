@@ -157,7 +157,7 @@ func (w *walker) noteNode(pointer reflect.Value) (descend bool) {
 	case *ast.ColumnDef:
 		w.facts.NewColumns = append(w.facts.NewColumns, node.Name.Name.O)
 	case *ast.ReferenceDef:
-		w.attach(node.Table)
+		w.attach(node.Table, true)
 	case *ast.TableOption:
 		w.tableOption(node)
 	}

@@ -14,7 +14,11 @@ type writer struct {
 	*conn
 	// insertedRows counts the rows that the transaction has given to tables with an AUTO_INCREMENT column.
 	insertedRows float64
+	// spoiled is true once a script has left settings or variables in the session, and skipsKeys while it has key checks off.
+	spoiled, skipsKeys bool
 }
+
+func (w *writer) Usable() bool { return !w.spoiled && w.conn.Usable() }
 
 func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
 	w.insertedRows = 0
@@ -29,6 +33,14 @@ func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
 func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (engine.Tally, error) {
 	if err := w.verify(ctx, batch.Basis); err != nil {
 		return engine.Tally{}, err
+	}
+	if len(batch.Statements) > 0 && batch.Statements[0].Facts.Effect != engine.ChangesRows && !batch.Statements[0].IsQuery() {
+		return engine.Tally{Counts: []engine.Count{{Exact: true}}}, batch.Blame(0, w.execAlone(ctx, batch.Statements[0]))
+	}
+	if w.skipsKeys {
+		if err := refuseCascade(batch); err != nil {
+			return engine.Tally{}, err
+		}
 	}
 	batch.Statements = slices.Clone(batch.Statements)
 	for i, statement := range batch.Statements {
@@ -45,6 +57,19 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 		from = to
 	}
 	return tally, nil
+}
+
+// execAlone runs a setting or a schema change, which has a batch to itself.
+func (w *writer) execAlone(ctx context.Context, statement engine.Write) error {
+	if statement.Facts.Effect == engine.Configures {
+		return w.configure(ctx, statement)
+	}
+	w.spoiled = w.spoiled || statement.Opaque
+	q := query{sql: statement.SQL, params: statement.Params, compound: statement.Facts.Does(engine.Routines)}
+	return w.asScriptSet(ctx, func() error {
+		_, err := w.run(ctx, q, nil)
+		return err
+	})
 }
 
 // alike returns how many of the first statements can share one reading of the session's counters.
@@ -151,7 +176,7 @@ func (w *writer) runNext(ctx context.Context, statements []engine.Write, catalog
 // runJoined sends the statements that joinLeading takes, and returns the server's count of each that succeeded.
 func (w *writer) runJoined(ctx context.Context, statements []engine.Write, catalog *engine.Catalog) ([]wire.Count, error) {
 	q, sent := joinLeading(statements)
-	if facts := statements[0].Facts; facts.Returns {
+	if facts := statements[0].Facts; givesRows(facts) {
 		q.floats = true // a write cannot be sent again if it gives one
 		for _, ref := range facts.Tables {
 			w.expectColumns(&q, catalog.Table(ref.Name), catalog)
@@ -171,12 +196,15 @@ func (w *writer) runJoined(ctx context.Context, statements []engine.Write, catal
 	return reported, err
 }
 
+// givesRows is true of the agent's statements that have a result.
+func givesRows(facts *engine.Statement) bool { return facts.Returns || facts.Plannable }
+
 // joinLeading returns a query for the first statements, and how many it holds. That is at least one.
 func joinLeading(statements []engine.Write) (q query, count int) {
 	var texts []string
 	for _, statement := range statements {
 		alone := query{sql: statement.SQL, params: statement.Params}
-		if statement.Facts.MayReplace || statement.Facts.Returns || alone.mustPrepare() {
+		if statement.Facts.MayReplace || givesRows(statement.Facts) || alone.mustPrepare() {
 			break
 		}
 		texts = append(texts, statement.SQL)

@@ -21,6 +21,28 @@ func (c *Conn) Query(sql string, rows Receiver) ([]Count, error) {
 	return c.readResults(textProtocol, rows)
 }
 
+// QueryOne is like Query, but has the server take only one statement. That costs two round trips.
+func (c *Conn) QueryOne(sql string, rows Receiver) ([]Count, error) {
+	if err := c.setOption(mysql.MYSQL_OPTION_MULTI_STATEMENTS_OFF); err != nil {
+		return nil, err
+	}
+	counts, err := c.Query(sql, rows)
+	if c.Usable() {
+		if err := c.setOption(mysql.MYSQL_OPTION_MULTI_STATEMENTS_ON); err != nil {
+			c.Close()
+		}
+	}
+	return counts, err
+}
+
+func (c *Conn) setOption(option byte) error {
+	if err := c.command(mysql.COM_SET_OPTION, []byte{option, 0}); err != nil {
+		return err
+	}
+	_, err := c.read(nil)
+	return err
+}
+
 // Execute is like Query, but prepares the SQL first. That costs a round trip, and the server takes only one statement.
 func (c *Conn) Execute(sql string, params []engine.Value, rows Receiver) ([]Count, error) {
 	id, placeholders, err := c.prepare(sql)
