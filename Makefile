@@ -34,7 +34,7 @@ soak:
 	scripts/install-test-servers pgbouncer
 	go test -count=1 -tags soak -run Soak -v -timeout 30m ./e2e
 	PATH="$$PATH:/usr/sbin" SQLWARD_TEST_POSTGRES_VIA=pgbouncer go test -count=1 -run Contract ./internal/engine/postgres
-	SQLWARD_TEST_POSTGRES_VIA=standby go test -count=1 -run Contract -skip 'Contract/(writes|values|generated)|Contract/cases/(writes|migrations|reach|hiding)' ./internal/engine/postgres
+	SQLWARD_TEST_POSTGRES_VIA=standby go test -count=1 -run Contract -skip 'Contract/(writes|values|generated)|Contract/cases/(writes|migrations|scripts|reach|hiding)' ./internal/engine/postgres
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -111,11 +111,12 @@ func (c *Call) fail(ctx context.Context, err error) error {
 	}
 	_ = c.record(string(shown.Code))
 	outcome := c.Outcome()
-	if shown.Code == engine.TooManyRows && c.write != nil && len(c.write.transaction.change.ByTable) > 0 {
-		outcome.ByTable = result.Marshal(c.write.transaction.change.ByTable)
-	}
-	if c.write != nil {
-		outcome.Applied = c.write.applied
+	switch w := c.write; {
+	case w == nil:
+	case w.applied != nil:
+		outcome.Applied = w.applied
+	case shown.Code == engine.TooManyRows && len(w.transaction.change.ByTable) > 0:
+		outcome.ByTable = result.Marshal(w.transaction.change.ByTable)
 	}
 	return &Failure{Shown: shown, cause: err, outcome: outcome, maxBytes: c.Gateway.settings.MaxBytes}
 }

@@ -30,6 +30,9 @@ type Binding struct {
 // the parameters: ? takes the next of an array, $2 its second, and a name its own.
 // example shows how placeholders are written.
 func bind(statements []engine.Statement, parameters Parameters, example string) ([][]engine.Value, error) {
+	if len(statements) == 0 {
+		return nil, nil
+	}
 	given, positional, err := parameters.byKey(&statements[0])
 	if err != nil {
 		return nil, err

@@ -191,7 +191,8 @@ func (s Suite) inDialect(call string) string {
 func (r *trial) checkTrace(c testCase, reply Reply, before string) string {
 	after := r.state()
 	wrote := reply.Field("affected_rows") != "" && reply.Field("dry_run") == ""
-	if !wrote && !strings.Contains(reply.Field("notes"), "sequence") && after != before {
+	wroteSome := reply.Field("applied") != "" && reply.Field("applied") != "0"
+	if !wrote && !wroteSome && !strings.Contains(reply.Field("notes"), "sequence") && after != before {
 		r.t.Errorf("%s: %s\n  has changed the database or the folder\n  got %.600s", c.place, c.call, reply.Text)
 	}
 	return after
@@ -248,6 +249,8 @@ func (r *trial) check(check, call string, reply Reply, reachedEngine bool) strin
 	case "in":
 		var failure struct{ Statement int }
 		holds = json.Unmarshal(reply.Fields["error"], &failure) == nil && strconv.Itoa(failure.Statement) == rest
+	case "applied":
+		holds = reply.Failed && reply.Field(word) == rest
 	case "has", "lacks":
 		holds = strings.Contains(reply.Text, rest) == (word == "has")
 	case "text":
