@@ -30,8 +30,8 @@ type DatabaseFlags struct {
 	Write       Switch       `toml:"write" group:"Writes" help:"Add write_query."`
 	WriteSchema Switch       `toml:"write_schema" group:"Writes" help:"Add create_table, alter_table and migrate too."`
 	MaxAffected Setting[int] `toml:"max_affected" group:"Writes" default:"100" help:"Most existing rows that a call may change unless it says how many."`
-	Restrict    List         `toml:"restrict" group:"Writes" sep:"none" placeholder:"OPERATION,..." help:"Refuse these operations, beside drop_table and truncate."`
-	Permit      List         `toml:"permit" group:"Writes" sep:"none" placeholder:"OPERATION,..." help:"Allow drop_table or truncate."`
+	Restrict    List         `toml:"restrict" group:"Writes" sep:"none" placeholder:"OPERATION,..." help:"Refuse these operations, beside those of --permit."`
+	Permit      List         `toml:"permit" group:"Writes" sep:"none" placeholder:"OPERATION,..." help:"Allow drop_table, truncate, routines, extensions or grants."`
 
 	Approve  Setting[policy.Approval] `toml:"approve" group:"Writes" default:"irreversible" help:"Which writes a person must agree to: irreversible, large, always or never."`
 	UndoKeep Setting[Span]            `toml:"undo_keep" group:"Writes" default:"7d" help:"How long a write can be undone. 0 turns undo off."`

@@ -41,6 +41,8 @@ type Table struct {
 	ApproxRows int64
 	// Fault, if set, is why the table cannot be read.
 	Fault string
+	// Presumed is true of one that a key or a view names, but that is missing or that the account cannot see.
+	Presumed bool
 	// Unlisted is true of what would only clutter a listing, such as a table that the account may not read.
 	Unlisted    bool
 	Columns     []Column

@@ -222,7 +222,7 @@ func (e *Exposure) checkNewNames(statement *engine.Statement, targets []*engine.
 // A new definition that mentions its own name could reach that one.
 func (e *Exposure) reserved(name engine.Name) bool {
 	taken := e.Catalog.Table(name)
-	return taken != nil && (!e.Visible(taken) || taken.Class != engine.User)
+	return taken != nil && !taken.Presumed && (!e.Visible(taken) || taken.Class != engine.User)
 }
 
 // wouldShow reports whether the rules would expose a new table of that name.

@@ -60,6 +60,8 @@ type loader struct {
 	catalog *engine.Catalog
 	tables  map[*engine.Table]*tableFacts
 	viewSQL map[*engine.Table]string
+	// brokenViews are those that the server cannot run, as after the renaming of a table that they read.
+	brokenViews map[*engine.Table]bool
 	// functionSQL holds the body of each stored function.
 	functionSQL map[*engine.Function]string
 	// routineSQL holds the bodies of the function and the procedure that have a name, in lower case. One that the account may not see is "".
@@ -86,6 +88,7 @@ func (c *conn) newLoader() *loader {
 			Private:       &catalogFacts{tables: tables, mariaDB: c.mariaDB},
 		},
 		tables:      tables,
+		brokenViews: map[*engine.Table]bool{},
 		viewSQL:     map[*engine.Table]string{},
 		functionSQL: map[*engine.Function]string{},
 		routineSQL:  map[engine.Name][]string{},
@@ -236,7 +239,7 @@ func isSystemName(_ *engine.Catalog, name engine.Name) bool {
 func (l *loader) tableOrStandIn(name engine.Name) *engine.Table {
 	table := l.catalog.Table(name)
 	if table == nil {
-		table = &engine.Table{Schema: name.Schema, Name: name.Name}
+		table = &engine.Table{Schema: name.Schema, Name: name.Name, Presumed: true}
 		l.catalog.AddTable(table)
 	}
 	return table

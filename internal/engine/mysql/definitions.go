@@ -64,7 +64,7 @@ func wordsOf(sql string) engine.NameSet {
 	return words
 }
 
-// define works out what views and functions draw on. A view whose SQL the account may not see, or the parser cannot read, stays opaque.
+// define works out what views and functions draw on. A view whose SQL the account may not see or the parser cannot read stays opaque, and so does a broken one.
 func (l *loader) define(database string) {
 	for _, view := range slices.Clone(l.catalog.Tables()) {
 		sql, isView := l.viewSQL[view]
@@ -72,7 +72,7 @@ func (l *loader) define(database string) {
 			continue
 		}
 		statements, err := inspect(sql, database)
-		if err != nil || len(statements) != 1 || statements[0].Effect != engine.Reads {
+		if err != nil || len(statements) != 1 || statements[0].Effect != engine.Reads || l.brokenViews[view] {
 			l.defineByWords(view, sql)
 			continue
 		}

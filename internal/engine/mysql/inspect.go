@@ -32,8 +32,10 @@ func inspect(sql, database string) ([]engine.Statement, error) {
 		tokens := slices.Collect(Syntax.Tokens(script.code[:span.End], span.Start))
 		statements[i] = engine.Statement{Span: span, Verb: strings.ToUpper(tokens[0].Text)}
 		w := &walker{facts: &statements[i], database: database, tokens: tokens}
+		isRoutine := w.tokens.routineKind() != ""
 		for ; len(blanks) > 0 && blanks[0].Start < span.End; blanks = blanks[1:] {
-			if blanks[0].Start > span.Start {
+			// A routine's body is kept as it was written, and is not looked into.
+			if blanks[0].Start > span.Start && (!isRoutine || isMark(blanks[0].Of(sql))) {
 				w.facts.Edits = append(w.facts.Edits, sqltext.Edit{Span: blanks[0], Text: " "})
 			}
 		}

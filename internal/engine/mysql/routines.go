@@ -6,13 +6,13 @@ import (
 	"sqlward/internal/engine"
 )
 
-// routineKind returns TRIGGER, PROCEDURE or FUNCTION for a statement that makes, alters or drops one. Otherwise it returns "".
+// routineKind returns TRIGGER, PROCEDURE, FUNCTION or EVENT for a statement that makes, alters or drops one. Otherwise it returns "".
 func (l tokenList) routineKind() string {
 	at := l.past(1, "or replace")
 	if l.hasWordsAt(at, "definer =") {
 		at = l.pastAccount(at + 2)
 	}
-	if kind := l.at(l.past(at, "aggregate")); l.at(0).IsAny("create", "alter", "drop") && kind.IsAny("trigger", "procedure", "function") {
+	if kind := l.at(l.past(at, "aggregate")); l.at(0).IsAny("create", "alter", "drop") && kind.IsAny("trigger", "procedure", "function", "event") {
 		return strings.ToUpper(kind.Text)
 	}
 	return ""

@@ -75,6 +75,10 @@ func (w *walker) objectChange(tree ast.StmtNode) {
 		for _, table := range tree.TableNames {
 			w.write(table, engine.AlterTable)
 		}
+	case *ast.OptimizeTableStmt:
+		for _, table := range tree.Tables {
+			w.write(table, engine.AlterTable)
+		}
 	case *ast.AlterDatabaseStmt:
 		isOther := func(option *ast.DatabaseOption) bool {
 			return option.Tp != ast.DatabaseOptionCharset && option.Tp != ast.DatabaseOptionCollate

@@ -76,6 +76,9 @@ func (s *script) readComment(sql string, comment sqltext.Span) (inside sqltext.S
 	return inside, false
 }
 
+// isMark reports whether a blank opens or closes an executable comment.
+func isMark(blank string) bool { return blank == "*/" || executableMark().MatchString(blank) }
+
 // isPlainCode reports whether a text has no comment, and leaves no quote open.
 func isPlainCode(text string) bool {
 	_, comments := withoutComments(text)

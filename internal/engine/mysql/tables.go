@@ -25,7 +25,8 @@ func (l *loader) addTable(_ *engine.Table, row []string) {
 	switch {
 	case strings.HasSuffix(tableType, "VIEW"):
 		table.Kind = engine.ViewKind
-		table.Comment = "" // the server's is always "VIEW"
+		l.brokenViews[table] = strings.Contains(table.Comment, "references invalid")
+		table.Comment = "" // the server's is otherwise "VIEW"
 		table.Definition = &engine.Definition{Opaque: true}
 	case tableType == "SEQUENCE":
 		table.Kind = engine.SequenceKind
