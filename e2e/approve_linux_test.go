@@ -140,6 +140,17 @@ func TestATerminalApprovalAllowsTheWriteThatWasShownOnce(t *testing.T) {
 	WantText(t, b.auditLog(), `"approved_by":"terminal:`)
 }
 
+func TestStepsAreApprovedOnceBeforeTheFirst(t *testing.T) {
+	b := serveBank(t, "--write-schema")
+	steps := Args{"database": "bank", "stepwise": true, "expect_rows": 3,
+		"query": "UPDATE accounts SET balance = 0 WHERE id = 1; UPDATE accounts SET balance = balance + 1"}
+	id := approvalID(t, b.agent().call("migrate", steps))
+	b.wantBalances("[[100] [100]]")
+	WantText(t, b.approveOnTerminal(t, id), "at most 3", "it runs in steps")
+	WantText(t, b.agent().call("migrate", steps).Text, `"statements":[1,2]`)
+	b.wantBalances("[[1] [101]]")
+}
+
 func TestATerminalApprovalHoldsOnceAmongServers(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, l lab.Lab) {
 		db := create(t, l, accounts)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"reflect"
@@ -86,6 +87,43 @@ func TestRetriesOfAWrite(t *testing.T) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 			b.wantAsked("connect " + c.asked)
+			b.wantOutcomes("started", c.audited)
+		})
+	}
+}
+
+func TestStepsEndAtTheFirstFailure(t *testing.T) {
+	for _, c := range []struct {
+		name, failing  string
+		failure        error
+		want           engine.Code
+		asked, audited string
+	}{
+		{name: "two sound ones", asked: "commit begin exec commit", audited: "ok 2"},
+		{
+			name: "a stale catalog starts only that one over", failing: "exec", failure: engine.ErrStale,
+			asked: "commit begin exec rollback begin catalog exec commit", audited: "ok 2",
+		},
+		{
+			name: "a lost connection is not made again", failing: "begin", failure: lost(),
+			want: engine.Unavailable, asked: "commit begin", audited: "DATABASE_UNAVAILABLE 1 partial",
+		},
+		{
+			name: "a lost commit", failing: "commit", failure: lost(),
+			want: engine.OutcomeUnknown, asked: "commit begin exec commit", audited: "OUTCOME_UNKNOWN 1 partial",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			b := newBench(t)
+			b.engine.fail(c.failing, nil, c.failure)
+			_, err := b.write(t.Context(), "update a; update b", policy.WriteRequest{Stepwise: true}, nil)
+			if codeOf(err) != c.want {
+				t.Errorf("got %v, want %q", err, c.want)
+			}
+			if failure, failed := errors.AsType[*Failure](err); failed && !bytes.Contains(failure.Text(), []byte(`"applied":1`)) {
+				t.Errorf("the reply is %s", failure.Text())
+			}
+			b.wantAsked("connect catalog begin exec " + c.asked)
 			b.wantOutcomes("started", c.audited)
 		})
 	}

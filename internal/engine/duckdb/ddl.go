@@ -81,7 +81,11 @@ func (w *walker) readObjectChange(c *cursor, op engine.Operation) {
 	w.facts.Sweeping = true
 	w.facts.Unconfined = strings.HasPrefix(w.facts.Verb, "DROP") || c.tokens[1].Is("or")
 	w.facts.IfExists = false
-	w.refuseTemporary(c.name())
+	name := c.name()
+	w.refuseTemporary(name)
+	if w.facts.Verb == "CREATE SEQUENCE" {
+		w.facts.Creates = name
+	}
 }
 
 func (w *walker) refuseTemporary(name engine.Name) {

@@ -22,6 +22,8 @@ func FuzzInspection(f *testing.F, e engine.Engine) {
 			line = engineList.ReplaceAllString(line, "")
 			if 'A' <= line[0] && line[0] <= 'Z' {
 				f.Add(line)
+			} else if call := sqlCall.FindStringSubmatch(strings.TrimSpace(line)); call != nil && call[1] == "migrate" {
+				f.Add(strings.ReplaceAll(call[3], "{nl}", "\n"))
 			}
 		}
 	}
@@ -60,6 +62,9 @@ func checkSpans(t *testing.T, sql string, statement engine.Statement) {
 			add(site.Span)
 			add(site.Clause)
 		}
+	}
+	for _, word := range statement.Cascades {
+		add(word)
 	}
 	for _, column := range statement.Columns {
 		add(column.Schema)

@@ -15,11 +15,7 @@ import (
 // schemaChange leaves any statement that it does not list unaccounted for.
 func (w *walker) schemaChange(statement any) {
 	if w.stmt.Verb == "CREATE" || w.stmt.Verb == "ALTER" || w.stmt.Verb == "DROP" {
-		kind := Syntax.Next(w.sql, Syntax.Next(w.sql, w.stmt.Start).End)
-		for kind.IsAny("or", "replace", "unique") {
-			kind = Syntax.Next(w.sql, kind.End)
-		}
-		w.stmt.Verb += " " + strings.ToUpper(kind.Text)
+		w.stmt.Verb = Syntax.Verb(w.sql, w.stmt.Start)
 	}
 	switch s := statement.(type) {
 	case *ast.CreateStmt:

@@ -6,7 +6,6 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"sqlward/internal/engine"
-	"sqlward/internal/engine/sqltext"
 )
 
 // SQLite has one writer at a time, and no way to work on a table in the background.
@@ -18,10 +17,7 @@ var (
 )
 
 func (w *walker) schemaChange(tree ast.Stmt) {
-	second := Syntax.Next(w.sql, Syntax.Next(w.sql, tree.Pos()).End)
-	if second.Kind == sqltext.Word {
-		w.stmt.Verb += " " + strings.ToUpper(second.Text)
-	}
+	w.stmt.Verb = Syntax.Verb(w.sql, tree.Pos())
 	switch tree := tree.(type) {
 	case *ast.CreateTableStmt:
 		w.create(tree.Name, tree.Temp, engine.CreateTable)

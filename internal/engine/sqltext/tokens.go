@@ -145,6 +145,19 @@ func (s Syntax) Split(sql string) []Span {
 	return spans
 }
 
+// Verb names the statement that starts at an offset by its first word, and a CREATE, ALTER or DROP by its kind of object too.
+func (s Syntax) Verb(sql string, start int) string {
+	first := s.Next(sql, start)
+	kind := s.Next(sql, first.End)
+	for kind.IsAny("or", "replace", "unique") {
+		kind = s.Next(sql, kind.End)
+	}
+	if !first.IsAny("create", "alter", "drop") || kind.Kind != Word {
+		return strings.ToUpper(first.Text)
+	}
+	return strings.ToUpper(first.Text + " " + kind.Text)
+}
+
 // Next returns the first token at or after the byte offset start, or an empty one at the end of sql.
 func (s Syntax) Next(sql string, start int) Token {
 	for token := range s.Tokens(sql, start) {
