@@ -30,7 +30,8 @@ func (w *Watch) plan(ctx context.Context) error {
 	c := w.clauses
 	choosing := slices.Concat(c.With, slices.Concat(c.Tables...), c.Where, c.Order, c.Query)
 	w.byChance = choosing.Has(chancy...)
-	w.repeatable = !w.byChance && !choosing.Has("limit", "fetch")
+	// A change in a WITH cannot return its rows to us, so only those that are seen to have changed may count.
+	w.repeatable = !w.byChance && !choosing.Has("limit", "fetch") && !w.Statement.Facts.ChangesInWith && !w.callsOwnersFunction(choosing)
 	w.rereads = w.cascades
 	for _, own := range w.targets {
 		switch {
@@ -54,6 +55,15 @@ func (w *Watch) plan(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// callsOwnersFunction reports whether some terms of the statement call a function that the owner wrote, which may answer by chance.
+func (w *Watch) callsOwnersFunction(terms sqltext.Terms) bool {
+	hasBody := func(function *engine.Function) bool { return function.Definition != nil }
+	return slices.ContainsFunc(w.Statement.Facts.Calls, func(call engine.Call) bool {
+		isCalled := func(term sqltext.Token) bool { return strings.EqualFold(term.Name(), call.Name.Name) }
+		return slices.ContainsFunc(w.schema.exposure.Catalog.Functions(call), hasBody) && slices.ContainsFunc(terms, isCalled)
+	})
 }
 
 // losesKeylessRows reports whether neither the statement nor a query like it would give each row once, where no key tells them apart.

@@ -40,17 +40,20 @@ type target struct {
 	hits int64
 }
 
-const changesInWith = "it changes rows within a WITH"
-
 // Watch prepares to record a statement that changes rows. It returns nil if it cannot, and has then noted why.
 // returned gets the rows of the statement's own RETURNING.
 func (r *Recorder) Watch(ctx context.Context, schema *Schema, statement engine.Write, returned engine.Sink) (*Watch, error) {
+	w := &Watch{Statement: statement, recorder: r, schema: schema}
 	if statement.Facts.ChangesInWith {
-		r.Miss(changesInWith)
+		w.clauses = schema.syntax.ClausesInWith(statement.SQL)
+	} else {
+		w.clauses = schema.syntax.Clauses(statement.SQL)
+		w.returns = schema.forms.Returns(statement.Facts, schema.exposure.Catalog)
+	}
+	if w.clauses == nil {
+		r.Miss("it changes rows within a WITH that is recursive or nested")
 		return nil, nil
 	}
-	w := &Watch{Statement: statement, recorder: r, schema: schema, clauses: schema.syntax.Clauses(statement.SQL)}
-	w.returns = schema.forms.Returns(statement.Facts, schema.exposure.Catalog)
 	w.cascades = statement.Effects.Any(func(step engine.Step) bool { return step.ByKey && !step.ByTrigger })
 	if reason := cmp.Or(w.obstacle(), w.addTargets()); reason != "" {
 		r.Miss(reason)
@@ -87,8 +90,9 @@ func (w *Watch) EndsBatch() bool { return w.rereads }
 func (w *Watch) PicksByChance() bool { return w.byChance }
 
 func (w *Watch) obstacle() string {
-	if w.clauses.With.Has("insert", "update", "delete", "merge") && w.writtenRefs() > 1 {
-		return changesInWith
+	inWith := w.Statement.Facts.ChangesInWith || w.clauses.With.Has("insert", "update", "delete", "merge")
+	if inWith && w.writtenRefs() > 1 {
+		return "it changes rows within a WITH, beside another change"
 	}
 	for _, step := range w.Statement.Effects.Steps {
 		if reason := w.schema.unreadable(step.Table); reason != "" && !step.ByTrigger && !step.ByView {

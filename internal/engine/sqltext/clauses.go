@@ -51,6 +51,37 @@ func (s Syntax) Clauses(sql string) *Clauses {
 		c.SQL = numbered(sql, terms)
 		terms = s.Terms(c.SQL, Span{End: len(c.SQL)})
 	}
+	c.read(s, terms)
+	return c
+}
+
+// ClausesInWith is Clauses for the change that stands in the WITH of a SELECT. With then holds the queries before it.
+// It returns nil if there is none, or if those are not all that the change can draw on. Placeholders must have numbers.
+func (s Syntax) ClausesInWith(sql string) *Clauses {
+	terms := s.Terms(sql, Span{End: len(sql)})
+	if !terms.At(0).Is("with") || terms.At(1).Is("recursive") {
+		return nil
+	}
+	for rest := terms; len(rest) > 0; _, rest = rest.Cut(",") {
+		earlier := terms[:len(terms)-len(rest)]
+		_, definition := rest[1:].Cut("as")
+		_, bracket := definition.Cut("(")
+		if len(bracket) == 0 {
+			return nil
+		}
+		var query Terms
+		query, rest = bracket.Bracketed()
+		if query.At(0).IsAny("insert", "update", "delete", "merge") {
+			c := &Clauses{SQL: sql}
+			c.read(s, query)
+			c.With = earlier
+			return c
+		}
+	}
+	return nil
+}
+
+func (c *Clauses) read(s Syntax, terms Terms) {
 	c.End = terms.At(len(terms) - 1).End
 	terms, returning := terms.Cut("returning")
 	c.Returns = len(returning) > 0
@@ -76,7 +107,6 @@ func (s Syntax) Clauses(sql string) *Clauses {
 		c.Verb = "insert"
 		c.readInsert(rest)
 	}
-	return c
 }
 
 func isBarePlaceholder(term Token) bool { return term.Kind == Placeholder && term.Text == "?" }

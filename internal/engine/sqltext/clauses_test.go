@@ -1,11 +1,13 @@
 package sqltext
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 )
 
 var clauseSamples = []string{
+	"WITH a (n) AS (SELECT 1), b AS MATERIALIZED (DELETE FROM t USING a WHERE t.n = a.n RETURNING *) SELECT 1, 2 AS x FROM b",
 	"WITH c AS (SELECT 1) UPDATE s.t AS a SET (x, y) = (1, 2), z[1] = ?, a.n := 3 FROM o WHERE a.id = ? ORDER BY 1 LIMIT 2 RETURNING *",
 	"DELETE a FROM t PARTITION (p) a JOIN o ON o.id = a.id WHERE o.n > 1",
 	"DELETE FROM ONLY t * USING o WHERE o.id = t.id",
@@ -23,7 +25,8 @@ func FuzzClauses(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, sql string, likeMySQL bool) {
-		c := Syntax{Sigils: "?$", Backslashes: likeMySQL, UsingRepeatsTable: likeMySQL}.Clauses(sql)
+		syntax := Syntax{Sigils: "?$", Backslashes: likeMySQL, UsingRepeatsTable: likeMySQL}
+		c := cmp.Or(syntax.ClausesInWith(sql), syntax.Clauses(sql))
 		if c.End > len(c.SQL) || !slices.Contains([]string{"insert", "update", "delete", "merge"}, c.Verb) {
 			t.Fatalf("%+v", c)
 		}

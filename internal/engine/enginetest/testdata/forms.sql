@@ -70,6 +70,15 @@ INSERT INTO items (id) WITH new AS (SELECT 7 AS id) SELECT id FROM new
 [duckdb] MERGE INTO items USING (SELECT 1 AS id) AS s ON s.id = items.id WHEN NOT MATCHED BY SOURCE THEN DELETE
 [postgres duckdb] MERGE INTO notes n USING items i ON n.item = i.id WHEN MATCHED THEN UPDATE SET item = CASE WHEN i.id = 1 THEN 7 ELSE 8 END WHEN NOT MATCHED THEN INSERT VALUES (9, i.name)
 [postgres duckdb] MERGE INTO items i USING (VALUES ('a'), ('z')) AS s (name) ON i.name = s.name WHEN MATCHED THEN UPDATE SET price = 0 WHEN NOT MATCHED THEN INSERT (id, name) VALUES (9, s.name)
+[postgres] WITH gone AS (DELETE FROM items WHERE id < 3 RETURNING *) SELECT count(*) FROM gone
+[postgres] WITH gone AS (DELETE FROM notes WHERE body = 'x') SELECT 1
+[postgres] WITH cheap (id) AS (SELECT id FROM items WHERE price < 2), a AS MATERIALIZED (UPDATE items i SET price = 9 FROM cheap WHERE cheap.id = i.id RETURNING i.name) SELECT name, 1 AS delete FROM a
+[postgres] WITH moved AS (UPDATE items SET id = id + 10 WHERE id > 1 RETURNING id), top AS (SELECT max(id) FROM moved) TABLE top
+[postgres] WITH a AS (UPDATE notes SET body = 'y' WHERE item = 1 RETURNING body) SELECT * FROM a LIMIT 1
+[postgres] WITH new AS (INSERT INTO items (id, name) VALUES (4, 'd'), (5, 'e') RETURNING id) SELECT max(id) FROM new
+[postgres] WITH new AS (INSERT INTO notes SELECT id, name FROM items RETURNING item) SELECT max(item) FROM new
+[postgres] WITH put AS (INSERT INTO items (id, name) VALUES (1, 'z'), (5, 'e') ON CONFLICT (id) DO UPDATE SET name = excluded.name RETURNING id) SELECT * FROM put
+[postgres] write_query {"parameters": [10, 2]}: WITH gone AS (DELETE FROM items WHERE id = $2 RETURNING id) SELECT id + $1 FROM gone
 [mysql] INSERT items SET id = 4, name = 'd'
 [mysql] INSERT odd VALUE (NULL, DEFAULT, 1), (0, 2, 2), (50, 3, 3)
 [mysql] INSERT INTO odd (value) SELECT id FROM items
