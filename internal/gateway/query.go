@@ -110,7 +110,7 @@ func (r *read) send(ctx context.Context, guards, bounds []sqltext.Edit, sink eng
 	if failure, ok := errors.AsType[*engine.Error](err); ok {
 		failure.Position = text.OriginalPosition(failure.Position)
 		if statement.PlansWrite {
-			r.grant.ClarifyViolation(failure)
+			r.grant.ClarifyPlanning(failure)
 		}
 		r.grant.Clarify(failure)
 	}

@@ -20,9 +20,12 @@ func (g *Grant) MayShowPlan(plan string) bool {
 	if slices.ContainsFunc(tables, e.partitionedByHidden) {
 		return false
 	}
-	// Only a write, an allowed function or an entangled table can bring further tables into a plan.
+	if g.writes && g.namesHiddenNeighbour(plan) {
+		return false
+	}
+	// Only an allowed function or an entangled table can bring further tables into a plan.
 	// Without one, a hidden table's name in it is a coincidence.
-	entangled := g.writes || len(e.rules.allowFunction) > 0 || slices.ContainsFunc(tables, func(table *engine.Table) bool { return table.Entangled })
+	entangled := len(e.rules.allowFunction) > 0 || slices.ContainsFunc(tables, func(table *engine.Table) bool { return table.Entangled })
 	return !e.namesHiddenColumn(plan, tables) && (!entangled || !e.namesHiddenTable(plan, tables))
 }
 
@@ -50,12 +53,16 @@ func (e *Exposure) namesHiddenColumn(text string, tables []*engine.Table) bool {
 
 // namesHiddenTable looks in strings too, as in nextval('name'). A column of the given tables may share a hidden table's name.
 func (e *Exposure) namesHiddenTable(text string, tables []*engine.Table) bool {
+	return e.namesAnyOf(e.hiddenNames, text, tables)
+}
+
+func (e *Exposure) namesAnyOf(names map[string]bool, text string, tables []*engine.Table) bool {
 	for token := range e.syntax.Tokens(engine.LowerASCII(text), 0) {
 		name := token.Name()
-		if e.hiddenNames[name] && !slices.ContainsFunc(tables, func(t *engine.Table) bool { return e.hasColumn(t, name) }) {
+		if names[name] && !slices.ContainsFunc(tables, func(t *engine.Table) bool { return e.hasColumn(t, name) }) {
 			return true
 		}
-		if token.Kind == sqltext.String && token.Text[0] == '\'' && e.namesHiddenTable(strings.ReplaceAll(name, "'", " "), tables) {
+		if token.Kind == sqltext.String && token.Text[0] == '\'' && e.namesAnyOf(names, strings.ReplaceAll(name, "'", " "), tables) {
 			return true
 		}
 	}

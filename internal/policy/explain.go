@@ -53,6 +53,28 @@ func (g *Grant) relyOnKeys() {
 	}
 }
 
+// namesHiddenNeighbour reports whether text names a hidden table that a key, a trigger or a default ties to a write.
+// To look for any other would let the agent try out names, since its own words are in the text.
+func (g *Grant) namesHiddenNeighbour(text string) bool {
+	e := g.exposure
+	names := map[string]bool{}
+	for _, table := range g.Basis.Tables {
+		for _, neighbour := range append([]*engine.Table{table}, table.Sequences...) {
+			name := engine.LowerASCII(neighbour.Name)
+			names[name] = e.hiddenNames[name]
+		}
+	}
+	return e.namesAnyOf(names, text, g.Basis.Tables)
+}
+
+// ClarifyPlanning keeps hidden names out of the error of a write's EXPLAIN, for which a database may compile its triggers.
+func (g *Grant) ClarifyPlanning(err *engine.Error) {
+	if g.namesHiddenNeighbour(err.Message) || g.exposure.namesHiddenColumn(err.Message, g.Basis.Tables) {
+		err.Message = atOddsWithHidden
+		err.Hint = ""
+	}
+}
+
 // explainAdvice is advice for the EXPLAIN of a statement that changes something.
 func (l Level) explainAdvice(statement *engine.Statement) string {
 	advice := "This database explains only reads here. " + explainItsSelect

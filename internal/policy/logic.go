@@ -38,11 +38,17 @@ func (e *Exposure) mayShowSQL(sql string, owner *engine.Table) bool {
 	for i, term := range terms {
 		words[i] = term.Name()
 		name := engine.Name{Name: term.Name()}
-		if terms.At(i - 1).Is(".") {
+		before := terms.At(i - 1)
+		if before.Is(".") {
 			name.Schema = terms.At(i - 2).Name()
+			before = terms.At(i - 3)
 		}
 		beside := engine.Name{Schema: cmp.Or(name.Schema, owner.Schema), Name: name.Name}
 		table := cmp.Or(e.Catalog.Table(name), e.Catalog.Table(beside))
+		// An INSERT can give a hidden column its value without naming it.
+		if table != nil && e.hidesColumnOf(table) && before.IsAny("into", "insert", "replace", "ignore") {
+			return false
+		}
 		if table != nil && !slices.Contains(tables, table) {
 			tables = append(tables, table)
 		}

@@ -78,7 +78,7 @@ func (e *Exposure) findIgnoringCase(name engine.Name) (*engine.Table, error) {
 // notFound is the same for a hidden table as for a missing one.
 func (e *Exposure) notFound(name engine.Name) *engine.Error {
 	err := engine.Errorf(engine.TableNotFound, "no such table: %s", name)
-	if e.Catalog.IsSystemName != nil && e.Catalog.IsSystemName(e.Catalog, name) {
+	if e.Catalog.IsSystemName != nil && e.Catalog.IsSystemName(e.Catalog, name) && !e.allowsExactly(name) {
 		return e.systemTableNotExposed(name)
 	}
 	err.UnknownTable = name
@@ -97,6 +97,12 @@ func (e *Exposure) notFound(name engine.Name) *engine.Error {
 		return err.WithHint("list_tables shows the tables that this server exposes.")
 	}
 	return err.WithHint("Did you mean %s?", e.displayAll(near, " or "))
+}
+
+// allowsExactly reports whether the server's rules, and any of the token's, already name a table that need not exist.
+func (e *Exposure) allowsExactly(name engine.Name) bool {
+	names := func(p Pattern) bool { return p.exact() && p.matches(name.Schema, name.Name) }
+	return slices.ContainsFunc(e.rules.allow, names) && (e.caller == nil || e.caller.allowsExactly(name))
 }
 
 func (e *Exposure) systemTableNotExposed(name engine.Name) *engine.Error {

@@ -43,7 +43,7 @@ func (l Level) SingleRead(sql string, statements []engine.Statement) (*engine.St
 	}
 	refused := statement.Verb
 	if statement.Explains {
-		refused = "this EXPLAIN of " + refused
+		refused = "EXPLAIN of " + refused
 	}
 	return nil, engine.Errorf(engine.StatementRefused, "%s is refused: query only reads", refused).WithHint("%s", l.advice(statement))
 }

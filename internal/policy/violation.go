@@ -7,6 +7,8 @@ import (
 	"sqlward/internal/engine"
 )
 
+const atOddsWithHidden = "the change is at odds with something that is not exposed"
+
 // ScriptGrant stands for a whole script that wrote the named tables. It serves to clarify an error that belongs to no one statement.
 func (e *Exposure) ScriptGrant(written []engine.Name) *Grant {
 	g := &Grant{exposure: e}
@@ -28,7 +30,7 @@ func (g *Grant) ClarifyViolation(err *engine.Error) {
 	text := err.Message + " " + err.Hint
 	written := e.holders(g.Targets...)
 	if !e.MayShow(text, g.Targets...) || err.Code == engine.ConstraintViolation && e.mentionsHidden(text, written) {
-		err.Message = "the change is at odds with something that is not exposed"
+		err.Message = atOddsWithHidden
 		err.Hint = ""
 	}
 	if !err.UnnamedKey {

@@ -23,6 +23,8 @@ var (
 		"[mysql] CREATE TRIGGER b BEFORE UPDATE ON staff FOR EACH ROW SET new.SALARY = 1",
 		"[mysql] CREATE TRIGGER c AFTER DELETE ON teams FOR EACH ROW DELETE FROM bonuses",
 		"[mysql] CREATE TRIGGER d AFTER DELETE ON shifts FOR EACH ROW DELETE FROM elsewhere.ledger",
+		"[sqlite] CREATE TRIGGER e AFTER INSERT ON shifts BEGIN INSERT INTO staff VALUES (9, 1, 9000, 1, ''); END",
+		"[mysql] CREATE TRIGGER e AFTER INSERT ON shifts FOR EACH ROW INSERT staff VALUES (9, 1, 9000, 1, '')",
 		"[duckdb] CREATE TRIGGER c AFTER DELETE ON teams DELETE FROM bonuses",
 		"[duckdb] CREATE TRIGGER d AFTER DELETE ON shifts INSERT INTO teams SELECT id, salary FROM staff",
 		"[postgres] CREATE TRIGGER b AFTER UPDATE ON staff FOR EACH ROW WHEN (new.salary > 5) EXECUTE FUNCTION act()",
@@ -51,6 +53,8 @@ var questionsOfSchema = []string{
 	"[sqlite postgres] EXPLAIN UPDATE staff SET grade = 1 WHERE salary > 500",
 	"[sqlite postgres] EXPLAIN DELETE FROM bonuses",
 	"[sqlite postgres] EXPLAIN DELETE FROM shifts WHERE id = 1",
+	"[sqlite postgres] EXPLAIN UPDATE shifts AS bonuses SET id = 2",
+	"[sqlite postgres] EXPLAIN UPDATE shifts SET id = bonuses",
 	"SELECT * FROM bonuses",
 }
 

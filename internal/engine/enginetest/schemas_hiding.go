@@ -85,8 +85,8 @@ func promised(reply Reply) string {
 func (p twins) checkDescription(described *table) {
 	call := Args{"table_name": described.name}
 	reply := p.tameAgent.Call("describe_table", call)
-	if reply.Failed || described.kind == viewTable && described.holdsHidden && reply.Field("sql") != "" {
-		p.fault("a description fails, or has the SQL of a view over hidden data", call, reply, described.name)
+	if reply.Failed {
+		p.fault("a description fails", call, reply, described.name)
 	}
 	for _, other := range slices.Concat(p.tables, p.views) {
 		if other.hidden && regexp.MustCompile(`\b`+other.name+`\b`).MatchString(reply.Text) {

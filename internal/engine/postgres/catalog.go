@@ -61,11 +61,11 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		each(userFunctionsSQL, l.addUserFunction),
 		each(partitionKeysSQL, l.addPartitionKey),
 		each(triggersSQL, l.addTrigger),
+		each(defaultSequencesSQL, l.addDefaultSequence),
 	}
 	if c.writable {
 		steps = append(steps,
 			each(foreignTablesSQL, l.addForeignTable),
-			each(defaultSequencesSQL, l.addDefaultSequence),
 			each(unprovenSQL, l.addUnproven),
 		)
 	}
