@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant"
@@ -13,7 +14,8 @@ import (
 const maxBodyDepth = 1000
 
 // readBody judges a function in SQL by what it says. Its declared volatility is often the default, and may be untrue.
-func (l *loader) readBody(function *engine.Function, body string, ownSearchPath bool) {
+func (l *loader) readBody(function *engine.Function, body string, searchPath []string) {
+	ownSearchPath := searchPath != nil
 	uses, reads, parsed := inspectBody(body)
 	if !parsed {
 		return
@@ -28,7 +30,7 @@ func (l *loader) readBody(function *engine.Function, body string, ownSearchPath 
 		uses.Calls[i].AnySchema = ownSearchPath
 	}
 	for _, ref := range uses.Tables {
-		source := l.catalog.Table(ref.Name)
+		source := l.catalog.Table(qualify(l.catalog, ref.Name, searchPath))
 		if source != nil {
 			function.Definition.Tables = append(function.Definition.Tables, source)
 		}
@@ -43,18 +45,40 @@ var parsableArguments = strings.NewReplacer("VARIADIC ", "", "double precision",
 
 // readProceduralBody is readBody for a function in PL/pgSQL that is VOLATILE, as it is unless its owner says otherwise.
 // Its variables can take their types from any table, so what it draws on is never known in full.
-func (l *loader) readProceduralBody(function *engine.Function, definition string, ownSearchPath bool) {
+func (l *loader) readProceduralBody(function *engine.Function, definition string, searchPath []string) {
 	// The parser panics on a fault of its own. The function then stays unsafe, and the rest of the catalog is served.
 	defer func() { _ = recover() }()
 	heading, rest, _ := strings.Cut(definition, "\n")
 	queries, dynamic, err := proceduralQueries(parsableArguments.Replace(heading) + "\n" + rest)
-	if dynamic || err != nil {
+	executed, constant := executedStrings(definition)
+	if err != nil || dynamic && !constant {
 		return
 	}
-	l.readBody(function, strings.Join(append(queries, initialValues(definition)...), "\n;"), ownSearchPath)
+	l.readBody(function, strings.Join(slices.Concat(queries, executed, initialValues(definition)), "\n;"), searchPath)
 	if function.Definition != nil {
 		function.Definition.Opaque = true
 	}
+}
+
+// executedStrings returns the SQL that a function in PL/pgSQL gives to EXECUTE, if that is each time one plain string.
+func executedStrings(definition string) (queries []string, constant bool) {
+	code := codeOf(definition)
+	for i, term := range code {
+		if !term.Is("execute") {
+			continue
+		}
+		text := code.At(i + 1)
+		plain := text.Kind == sqltext.String && text.Text[0] == '\'' && !strings.Contains(text.Text, `\`)
+		if !plain || !code.At(i+2).IsAny(";", "into", "using", "loop") {
+			return nil, false
+		}
+		// Each must parse alone, since an open quote or comment in one would swallow the next.
+		if _, parsed := bodyStatements(text.Name()); !parsed {
+			return nil, false
+		}
+		queries = append(queries, text.Name())
+	}
+	return queries, len(queries) > 0
 }
 
 // initialValues returns a SELECT of the first value of each variable of a function in PL/pgSQL. The parser's tree leaves out those of records.
@@ -65,11 +89,12 @@ func initialValues(definition string) []string {
 		if !term.Is("declare") || code.At(i-1).IsAny(".", "as") {
 			continue
 		}
-		section, _ := code[i+1:].Cut("begin", "declare")
-		for len(section) > 0 {
+		section := code[i+1:]
+		for len(section) > 0 && !section[0].IsAny("begin", "declare") {
 			declaration, rest := section.Cut(";")
 			variable, value := declaration.Cut("=", "default")
-			if len(value) > 1 && !variable.Has("cursor") {
+			isCursor := variable.Has("cursor") && variable.Has("for", "is")
+			if len(value) > 1 && !isCursor {
 				queries = append(queries, "SELECT "+value[1:].Span().Of(definition))
 			}
 			section = rest.Skip(1)

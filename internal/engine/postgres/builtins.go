@@ -130,7 +130,9 @@ var (
 		row_security_active satisfies_hash_partition shobj_description
 		aclitemin aclitemout pg_collation_actual_version pg_database_collation_actual_version pg_extension_update_paths
 		pg_get_wal_replay_pause_state pg_get_wal_resource_managers pg_last_committed_xact pg_notification_queue_usage
-		pg_settings_get_flags pg_stat_have_stats pg_tablespace_databases pg_xact_commit_timestamp pg_xact_status txid_status`)
+		pg_settings_get_flags pg_stat_have_stats pg_tablespace_databases pg_xact_commit_timestamp pg_xact_status txid_status
+		pg_control_checkpoint pg_control_init pg_control_recovery pg_control_system pg_listening_channels pg_split_walfile_name
+		pg_stat_get_backend_io pg_stat_get_backend_wal pg_stat_get_replication_slot`)
 	// catalogFamilies test privileges and visibility, turn names into object IDs, or give the counts behind the views of statistics.
 	catalogFamilies = lazy.Regexp(`^has_\w+_privilege$|^pg_\w+_is_visible$|^(to_)?reg(class|collation|namespace|oper|operator|proc|procedure|role|type|typemod)(in|out|send)?$` +
 		`|^pg_stat_get_((live|dead)_tuples|numscans|last_\w+_time|(auto)?(analyze|vacuum)_count|(ins|mod)_since_\w+)$` +

@@ -98,20 +98,20 @@ func (l *loader) addUserFunction(r record) {
 		return
 	}
 	source := r.text(14)
-	ownSearchPath := r[15] != nil
+	searchPath := parseSearchPath(r[15])
 	if !impl.builtin && impl.language == "sql" {
-		l.readBody(function, source, ownSearchPath)
+		l.readBody(function, source, searchPath)
 	}
 	callable := r.bool(16)
 	if impl.language == "plpgsql" && source != "" && callable && function.Access == engine.Unsafe {
-		l.readProceduralBody(function, source, ownSearchPath)
+		l.readProceduralBody(function, source, searchPath)
 	}
 	if keySchemas[function.Schema] || impl.language != "sql" && l.namesSecrets(source) {
 		function.Access = engine.Unsafe
 		function.Definition = nil
 	}
 	if source != "" && !impl.builtin && !keySchemas[function.Schema] {
-		l.routines[function] = newRoutine(impl.language, source, r[15])
+		l.routines[function] = routine{procedural: impl.language != "sql", source: source, searchPath: searchPath}
 	}
 	l.catalog.AddFunction(function)
 }

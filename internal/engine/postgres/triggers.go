@@ -92,18 +92,18 @@ type routine struct {
 	searchPath []string
 }
 
-func newRoutine(language, source string, searchPath []byte) routine {
-	r := routine{procedural: language != "sql", source: source}
-	if searchPath == nil {
-		return r
+// parseSearchPath returns nil for a function that sets none.
+func parseSearchPath(setting []byte) []string {
+	if setting == nil {
+		return nil
 	}
-	r.searchPath = []string{"pg_catalog"}
-	for token := range Syntax.Tokens(string(searchPath), 0) {
+	schemas := []string{"pg_catalog"}
+	for token := range Syntax.Tokens(string(setting), 0) {
 		if token.IsName() {
-			r.searchPath = append(r.searchPath, token.Name())
+			schemas = append(schemas, token.Name())
 		}
 	}
-	return r
+	return schemas
 }
 
 // A bodyReader gathers what a trigger does, through all the functions that it leads to.
@@ -117,7 +117,7 @@ type bodyReader struct {
 // add takes a statement that runs under a search path, or with nil under the session's.
 func (b *bodyReader) add(statement engine.Statement, searchPath []string) {
 	for i, ref := range statement.Tables {
-		statement.Tables[i].Name = b.qualify(ref.Name, searchPath)
+		statement.Tables[i].Name = qualify(b.catalog, ref.Name, searchPath)
 	}
 	b.body.Statements = append(b.body.Statements, statement)
 	for _, call := range statement.Calls {
@@ -129,13 +129,13 @@ func (b *bodyReader) add(statement engine.Statement, searchPath []string) {
 }
 
 // qualify gives a bare name the first schema on a search path that has such a table, if any does.
-func (b *bodyReader) qualify(name engine.Name, searchPath []string) engine.Name {
+func qualify(catalog *engine.Catalog, name engine.Name, searchPath []string) engine.Name {
 	if name.Schema != "" {
 		return name
 	}
 	for _, schema := range searchPath {
 		qualified := engine.Name{Schema: schema, Name: name.Name}
-		if b.catalog.Table(qualified) != nil {
+		if catalog.Table(qualified) != nil {
 			return qualified
 		}
 	}
