@@ -73,8 +73,11 @@ func (s Suite) schemaMissesWhatIsHidden(t *testing.T) {
 	lacking := s.Serve(t, s.Create(t, script(withoutHidden, openLogic)).Target, flags...)
 	compare := func(tool string, call Args) Reply {
 		reply, want := hiding.Call(tool, call), lacking.Call(tool, call)
-		delete(reply.Fields, "types") // a subquery may widen one
-		delete(want.Fields, "types")
+		// A subquery may widen a type, and a server may update its estimate at any time.
+		for _, field := range []string{"types", "approx_rows"} {
+			delete(reply.Fields, field)
+			delete(want.Fields, field)
+		}
 		if promised(reply) != promised(want) || reply.Field("rows") != want.Field("rows") {
 			t.Errorf("%v\n got %s\nwant %s", call, reply.Text, want.Text)
 		}

@@ -20,7 +20,7 @@ func (c *conn) Logic(ctx context.Context, table *engine.Table, catalog *engine.C
 	triggers, err := c.rows(ctx, 4, "SELECT trigger_name, action_timing, event_manipulation, action_statement FROM information_schema.triggers"+
 		" WHERE event_object_schema = "+literal(table.Schema)+" AND event_object_table = "+literal(table.Name)+" ORDER BY trigger_name")
 	for _, row := range triggers {
-		body := row[3]
+		body := strings.TrimSuffix(row[3], ";")
 		reader := &bodyReader{catalog: catalog, body: &engine.Body{}}
 		reader.read(body, table.Schema)
 		sql := strings.Join([]string{Syntax.Display(row[0]), row[1], row[2], "ON", Syntax.Display(table.Name), "FOR EACH ROW", body}, " ")
