@@ -76,6 +76,9 @@ func (c *conn) begin() error {
 	if err != nil {
 		return err
 	}
+	if err := c.db.adaptTo(schema); err != nil {
+		return err
+	}
 	c.version = fingerprint(schema)
 	c.counted = count
 	return nil
@@ -117,6 +120,9 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		}
 		for _, table := range sqlitedialect.VectorIndexed(catalog) {
 			table.Unwritable = "the change reaches a vector index, which only a libSQL server can keep up"
+		}
+		if ownCollations(schema) != nil {
+			distrustComparisons(catalog)
 		}
 		return nil
 	})

@@ -81,3 +81,33 @@ func TestMemoryIsBoundedOverAllValues(t *testing.T) {
 	agent.WantError("SELECT 1"+strings.Repeat(", CAST(zeroblob(60000000) AS TEXT)", 20), engine.SQLError, "more memory")
 	agent.WantRows("SELECT 1", "[[1]]")
 }
+
+func TestALockThatAnApplicationKeepsIsNotCalledPassing(t *testing.T) {
+	path, _ := applicationFile(t, "PRAGMA locking_mode = exclusive; PRAGMA journal_mode = wal; CREATE TABLE t (n)")
+	suite.Serve(t, path, "--timeout", "300ms").WantError("SELECT * FROM t", engine.Busy, "close the program", "serve a copy")
+}
+
+func TestPatternsCountAgainstTheMemory(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "").Target)
+	agent.WantError("SELECT 1"+strings.Repeat(`, 'a' REGEXP '\pL{500}'`, 150), engine.SQLError, "more memory")
+	agent.WantRows("SELECT 'a' REGEXP 'a'", "[[1]]")
+}
+
+func TestALongMatchIsInterrupted(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "").Target, "--timeout", "500ms", "--max-connections", "1")
+	agent.WantError("SELECT printf('%.*c', 9000000, 'a') REGEXP '[ab]{999}c'", engine.Timeout)
+	agent.WantRows("SELECT 1", "[[1]]")
+}
+
+// Each window must give what the plain aggregate gives for the rows of its frame.
+func TestStatisticsOverSlidingFrames(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, `CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300)
+		SELECT i, nullif(i * i % 37, 1) AS x FROM n`).Target)
+	for _, call := range []string{"median(x)", "percentile(x, 90)", "percentile_disc(x, 0.3)", "stddev(x)", "var_pop(x)"} {
+		for _, reach := range []string{"0", "1", "40", "400"} {
+			sql := `SELECT count(*) FROM (SELECT i AS here, CALL OVER (ORDER BY i ROWS BETWEEN REACH PRECEDING AND REACH FOLLOWING) AS got FROM t)
+				WHERE got IS (SELECT CALL FROM t WHERE abs(i - here) <= REACH)`
+			agent.WantRows(strings.NewReplacer("CALL", call, "REACH", reach).Replace(sql), "[[300]]")
+		}
+	}
+}

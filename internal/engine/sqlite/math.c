@@ -5,18 +5,7 @@
 #include <math.h>
 #include <stddef.h>
 
-typedef void sql_function(sqlite3_context *, int, sqlite3_value **);
-
 int sqlite3_compileoption_used(const char *option);
-int sqlite3_create_function(
-    sqlite3 *db, const char *name, int arguments, int flags, void *data, sql_function *call, sql_function *step,
-    void (*final)(sqlite3_context *));
-void *sqlite3_user_data(sqlite3_context *context);
-int sqlite3_value_numeric_type(sqlite3_value *value);
-void sqlite3_result_double(sqlite3_context *context, double value);
-void sqlite3_result_int64(sqlite3_context *context, long long value);
-
-enum { SQLITE_DETERMINISTIC = 0x800, SQLITE_INNOCUOUS = 0x200000 };
 
 typedef struct {
   const char *name;
@@ -27,14 +16,9 @@ typedef struct {
 } math_function;
 
 // SQLite turns NaN into NULL, which is the answer to any argument outside a function's domain.
-static double number(sqlite3_value *value) {
-  int type = sqlite3_value_numeric_type(value);
-  return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? sqlite3_value_double(value) : NAN;
-}
-
 static void call(sqlite3_context *context, int count, sqlite3_value **arguments) {
   const math_function *f = sqlite3_user_data(context);
-  double x = count > 0 ? number(arguments[0]) : 0, y = count > 1 ? number(arguments[1]) : 0;
+  double x = count > 0 ? sqlward_number(arguments[0]) : 0, y = count > 1 ? sqlward_number(arguments[1]) : 0;
   if (isnan(x) || isnan(y)) return;
   if (f->keeps_integers && sqlite3_value_type(arguments[0]) == SQLITE_INTEGER) {
     sqlite3_result_int64(context, sqlite3_value_int64(arguments[0]));
@@ -65,8 +49,7 @@ int sqlward_add_math(sqlite3 *db) {
   for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
     const math_function *f = &functions[i];
     int arguments = f->unary ? 1 : f->binary ? 2 : 0;
-    int code = sqlite3_create_function(
-        db, f->name, arguments, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, (void *)f, call, NULL, NULL);
+    int code = sqlite3_create_function(db, f->name, arguments, SQLWARD_PURE, (void *)f, call, NULL, NULL);
     if (code != SQLITE_OK) return code;
   }
   return SQLITE_OK;

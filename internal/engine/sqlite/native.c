@@ -1,16 +1,15 @@
 #include "native.h"
 
-#include <stddef.h>
+#include <math.h>
+#include <stdlib.h>
 
 sqlite3_value *sqlite3_column_value(sqlite3_stmt *stmt, int index);
 const void *sqlite3_value_blob(sqlite3_value *value);
-const unsigned char *sqlite3_value_text(sqlite3_value *value);
-int sqlite3_value_bytes(sqlite3_value *value);
+int sqlite3_value_numeric_type(sqlite3_value *value);
 int sqlite3_step(sqlite3_stmt *stmt);
 int sqlite3_bind_text(sqlite3_stmt *stmt, int index, const char *text, int length, void (*release)(void *));
 int sqlite3_bind_blob(sqlite3_stmt *stmt, int index, const void *bytes, int length, void (*release)(void *));
 int sqlite3_busy_handler(sqlite3 *db, int (*handler)(void *, int), void *arg);
-int sqlite3_is_interrupted(sqlite3 *db);
 int sqlite3_sleep(int milliseconds);
 int sqlite3_limit(sqlite3 *db, int id, int value);
 int sqlite3_db_config(sqlite3 *db, int option, ...);
@@ -93,10 +92,6 @@ long long sqlite3_hard_heap_limit64(long long bytes);
 
 enum { HEAP_BYTES = 1 << 30 };
 
-int sqlite3_create_function(sqlite3 *db, const char *name, int arguments, int flags, void *data,
-    void (*call)(sqlite3_context *, int, sqlite3_value **), void (*step)(sqlite3_context *, int, sqlite3_value **),
-    void (*final)(sqlite3_context *));
-
 static void give_null(sqlite3_context *context, int count, sqlite3_value **arguments) {}
 
 // libSQL leaves a vector index empty, and SQLite would count or scan it in its table's place. It rejects an index on a
@@ -134,4 +129,51 @@ enum { SQLITE_LIMIT_WORKER_THREADS = 11 };
 void sqlward_tune(sqlite3 *db) {
   sqlite3_limit(db, SQLITE_LIMIT_WORKER_THREADS, 2);
   sqlite3_exec(db, "PRAGMA cache_size = -16384", 0, 0, 0);
+}
+
+double sqlward_number(sqlite3_value *value) {
+  int type = sqlite3_value_numeric_type(value);
+  return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? sqlite3_value_double(value) : NAN;
+}
+
+int sqlward_add_functions(sqlite3 *db) {
+  int code = sqlward_add_math(db);
+  if (code != SQLITE_OK) return code;
+  code = sqlward_add_statistics(db);
+  if (code != SQLITE_OK) return code;
+  return sqlite3_create_function(db, "regexp", 2, SQLWARD_PURE, NULL, sqlwardRegexp, NULL, NULL);
+}
+
+void *sqlite3_get_clientdata(sqlite3 *db, const char *name);
+int sqlite3_set_clientdata(sqlite3 *db, const char *name, void *data, void (*release)(void *));
+
+static const char REGEXP_WITHHELD[] = "regexp withheld";
+
+int sqlward_withhold_regexp(sqlite3 *db, int withheld) {
+  return sqlite3_set_clientdata(db, REGEXP_WITHHELD, withheld ? db : NULL, NULL);
+}
+
+int sqlward_regexp_withheld(sqlite3 *db) { return sqlite3_get_clientdata(db, REGEXP_WITHHELD) != NULL; }
+
+int sqlite3_create_collation_v2(sqlite3 *db, const char *name, int encoding, void *data,
+    int (*compare)(void *, int, const void *, int, const void *), void (*release)(void *));
+
+// A sort may call this from threads of its own.
+static int refuse_to_compare(void *data, int left_length, const void *left, int right_length, const void *right) {
+  sqlward_stand_in *stand_in = data;
+  __atomic_store_n(&stand_in->compared, 1, __ATOMIC_SEQ_CST);
+  sqlite3_interrupt(stand_in->db);
+  return 0;
+}
+
+int sqlward_was_compared(sqlward_stand_in *stand_in) { return __atomic_load_n(&stand_in->compared, __ATOMIC_SEQ_CST); }
+
+sqlward_stand_in *sqlward_add_stand_in(sqlite3 *db, const char *name) {
+  sqlward_stand_in *stand_in = calloc(1, sizeof *stand_in);
+  if (stand_in == NULL) return NULL;
+  stand_in->db = db;
+  int code = sqlite3_create_collation_v2(db, name, SQLITE_UTF8, stand_in, refuse_to_compare, free);
+  if (code == SQLITE_OK) return stand_in;
+  free(stand_in);
+  return NULL;
 }

@@ -10,6 +10,7 @@ import "C"
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -27,6 +28,7 @@ type handle struct {
 	db       *C.sqlite3
 	path     string
 	writable bool
+	standIns []standIn
 }
 
 func open(path string, flags C.int) (*handle, error) {
@@ -36,7 +38,7 @@ func open(path string, flags C.int) (*handle, error) {
 	code := C.sqlite3_open_v2(name, &db, flags|C.SQLITE_OPEN_NOMUTEX, nil)
 	h := &handle{db: db, path: path, writable: flags != C.SQLITE_OPEN_READONLY}
 	if code == C.SQLITE_OK {
-		code = C.sqlward_add_math(db)
+		code = C.sqlward_add_functions(db)
 	}
 	if code != C.SQLITE_OK {
 		defer h.close()
@@ -69,6 +71,9 @@ func sqlwardPragmaReads(name *C.char, hasArgument C.int) C.int {
 	return cBool(sqlitedialect.PragmaReads(C.GoString(name), hasArgument != 0))
 }
 
+//export sqlwardSort
+func sqlwardSort(values *C.double, count C.size_t) { slices.Sort(unsafe.Slice(values, count)) }
+
 // close rolls back any transaction.
 func (h *handle) close() { C.sqlite3_close_v2(h.db) }
 
@@ -88,6 +93,14 @@ func (h *handle) changes() int64 { return int64(C.sqlite3_changes64(h.db)) }
 
 // skipUnreadableSchema makes SQLite leave out the parts of the schema that it cannot read, instead of failing.
 func (h *handle) skipUnreadableSchema() { C.sqlward_skip_unreadable_schema(h.db) }
+
+// withholdRegexp says whether REGEXP must fail.
+func (h *handle) withholdRegexp(withheld bool) error {
+	if code := C.sqlward_withhold_regexp(h.db, cBool(withheld)); code != C.SQLITE_OK {
+		return h.failure(code, "")
+	}
+	return nil
+}
 
 // hasBrokenKeys reports whether a COMMIT would fail for a deferred foreign key.
 func (h *handle) hasBrokenKeys() bool {
@@ -205,7 +218,11 @@ func (s *statement) columns() []engine.ResultColumn {
 
 // step fills s.row by storage class alone. The row borrows SQLite's memory until the next step.
 func (s *statement) step() (more bool, err error) {
-	switch code := C.sqlward_step(s.stmt, unsafe.SliceData(s.cells), C.int(len(s.cells))); code {
+	code := C.sqlward_step(s.stmt, unsafe.SliceData(s.cells), C.int(len(s.cells)))
+	if err := s.handle.checkStandIns(); err != nil {
+		return false, err
+	}
+	switch code {
 	case C.SQLITE_DONE:
 		return false, nil
 	case C.SQLITE_ROW:
@@ -232,15 +249,19 @@ func (s *statement) step() (more bool, err error) {
 	return true, nil
 }
 
-func (s *statement) reset()    { C.sqlite3_reset(s.stmt) }
-func (s *statement) finalize() { C.sqlite3_finalize(s.stmt) }
+func (s *statement) reset() { C.sqlite3_reset(s.stmt) }
+
+func (s *statement) finalize() {
+	C.sqlite3_finalize(s.stmt)
+	s.handle.resetStandIns()
+}
 
 // failure explains the result code of the handle's latest call, which ran sql.
 func (h *handle) failure(code C.int, sql string) *engine.Error {
 	message := C.GoString(C.sqlite3_errmsg(h.db))
 	switch code {
-	case C.SQLITE_BUSY, C.SQLITE_LOCKED:
-		return engine.Errorf(engine.Busy, "the database is locked by another process").WithHint("Try again shortly.")
+	case C.SQLITE_BUSY:
+		return engine.Errorf(engine.Busy, "another connection kept the database locked for as long as this call could wait").WithHint("%s", h.lockHint())
 	case C.SQLITE_NOTADB:
 		return engine.Errorf(engine.Unavailable, "%s is not a SQLite database, or is encrypted", h.path)
 	case C.SQLITE_CONSTRAINT:
@@ -265,8 +286,15 @@ func (h *handle) failure(code C.int, sql string) *engine.Error {
 		return engine.Errorf(engine.SQLError, "the query needs more memory than SQLite may have").WithHint("Read fewer or shorter values at once.")
 	}
 	err := sqlitedialect.StatementError(message).At(sqltext.Position(sql, int(C.sqlite3_error_offset(h.db))))
-	if strings.HasPrefix(message, "no such module: fts5") {
-		err.Hint = "This binary was built without FTS5. The owner can build it with make, or with -tags sqlite_fts5."
+	return explainMissing(err, sql)
+}
+
+// lockHint tells what to do about a lock. SQLite does not say who holds one, or in which mode.
+func (h *handle) lockHint() string {
+	const hint = "A transaction's lock ends with it, but browsers and other applications keep theirs for as long as they run. " +
+		"If one more try fails, ask the user to close the program that has the file open"
+	if h.writable {
+		return hint + "."
 	}
-	return err
+	return hint + ", or to serve a copy of it, made together with any -wal or -journal file."
 }

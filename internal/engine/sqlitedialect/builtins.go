@@ -11,6 +11,10 @@ var tableFunctions = engine.NewNameSet("json_each json_tree jsonb_each jsonb_tre
 // addBuiltinTables adds the tables that every database has without sqlite_schema listing them.
 func addBuiltinTables(catalog *engine.Catalog) {
 	catalog.AddTable(&engine.Table{Schema: mainSchema, Name: "sqlite_master", Class: engine.System}, engine.Name{Schema: mainSchema, Name: "sqlite_schema"})
+	for _, name := range []string{"master", "schema"} {
+		table := &engine.Table{Schema: mainSchema, Name: "sqlite_temp_" + name, Class: engine.System}
+		catalog.AddTable(table, engine.Name{Schema: "temp", Name: table.Name}, engine.Name{Schema: "temp", Name: "sqlite_" + name})
+	}
 	add := func(names engine.NameSet, prefix string, class engine.Class) {
 		for name := range names {
 			if catalog.Table(engine.Name{Name: prefix + name}) == nil {
@@ -18,7 +22,6 @@ func addBuiltinTables(catalog *engine.Catalog) {
 			}
 		}
 	}
-	add(engine.NewNameSet("sqlite_temp_master sqlite_temp_schema"), "", engine.System)
 	add(tableFunctions, "", engine.Public)
 	add(settingPragmas, pragmaPrefix, engine.Public)
 	for _, pragmas := range []engine.NameSet{tablePragmas, schemaPragmas, filePragmas} {
@@ -26,7 +29,7 @@ func addBuiltinTables(catalog *engine.Catalog) {
 	}
 }
 
-// pureFunctions are the functions of SQLite and its bundled modules that reach nothing but their arguments.
+// pureFunctions are the functions of SQLite, its bundled modules and sqlward that reach nothing but their arguments.
 var pureFunctions = engine.NewNameSet(`-> ->> abs acos acosh asin asinh atan atan2 atanh avg bm25 ceil ceiling changes char
 	coalesce concat concat_ws cos cosh count cume_dist current_date current_time current_timestamp date datetime degrees
 	dense_rank exp first_value floor format fts5_get_locale fts5_locale fts5_source_id glob group_concat hex highlight if
@@ -37,13 +40,13 @@ var pureFunctions = engine.NewNameSet(`-> ->> abs acos acosh asin asinh atan ata
 	like likelihood likely ln log log10 log2 lower ltrim match matchinfo max median min mod nth_value ntile nullif
 	octet_length offsets percent_rank percentile percentile_cont percentile_disc pi pow power printf quote radians random
 	randomblob rank regexp replace round row_number rtreedepth rtreenode rtrim sign sin sinh snippet soundex
-	sqlite_compileoption_get sqlite_compileoption_used sqlite_source_id sqlite_version sqrt strftime string_agg substr
-	substring subtype sum tan tanh time timediff total total_changes trim trunc typeof unhex unicode unistr unistr_quote
-	unixepoch unlikely upper zeroblob`)
+	sqlite_compileoption_get sqlite_compileoption_used sqlite_source_id sqlite_version sqrt stddev stddev_pop stddev_samp
+	strftime string_agg substr substring subtype sum tan tanh time timediff total total_changes trim trunc typeof unhex
+	unicode unistr unistr_quote unixepoch unlikely upper var_pop var_samp variance zeroblob`)
 
 // pureFamilies are what libSQL and Turso add: vectors, arrays, search, and the sqlean extensions other than its files and SQL.
 var pureFamilies = lazy.Regexp(`^(vector|libsql_vector|array_|fts_|uuid|time_|dur_|regexp_|text_|math_|stats_|crypto_|fuzzy_|struct_|union_)` +
-	`|^(gen_random_uuid|make_date|make_timestamp|to_timestamp|string_reverse|string_to_array|turso_version|libsql_version|stddev|variance)$`)
+	`|^(gen_random_uuid|make_date|make_timestamp|to_timestamp|string_reverse|string_to_array|turso_version|libsql_version)$`)
 
 // unsafeFunctions are refused even where the server does not list its functions.
 var unsafeFunctions = engine.NewNameSet(`load_extension fts3_tokenizer fts5 fts5_insttoken optimize rtreecheck sqlite_log
