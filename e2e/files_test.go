@@ -23,9 +23,14 @@ func TestDuckDBFileIsSharedWithAWriter(t *testing.T) {
 	})
 	_, err := writer.Exec("ALTER TABLE t ADD COLUMN m INTEGER DEFAULT 2")
 	Check(t, err)
-	WantText(t, agent.query("FROM t").Text, "BUSY", "another process")
+	WantText(t, agent.query("FROM t").Text, "BUSY", "open for writing", "ask the user to close it")
 	Check(t, writer.Close())
 	WantText(t, agent.query("FROM t").Field("rows"), "[[1,2]]")
+
+	reader, err := sql.Open("duckdb", db.Target+"?access_mode=read_only")
+	Check(t, err)
+	WantText(t, sqlward(t, db.Target, "--write").connect(t).query("FROM t").Text, "BUSY", "With --write, sqlward needs the file to itself")
+	Check(t, reader.Close())
 
 	Check(t, agent.Close())
 	if beside, _ := filepath.Glob(db.Target + "?*"); len(beside) > 0 {

@@ -11,11 +11,13 @@ import (
 var (
 	pureTableFunctions = engine.NewNameSet(`range generate_series unnest repeat repeat_row json_each json_tree test_all_types
 		test_vector_types duckdb_keywords duckdb_optimizers icu_calendar_names pg_timezone_names pragma_collations
-		pragma_platform pragma_user_agent pragma_version sql_tokenize tpch_queries tpch_answers tpcds_queries tpcds_answers`)
+		pragma_platform pragma_user_agent pragma_version sql_tokenize check_peg_parser tpch_queries tpch_answers
+		tpcds_queries tpcds_answers`)
 	catalogTableFunctions = engine.NewNameSet(`duckdb_columns duckdb_constraints duckdb_databases duckdb_dependencies duckdb_functions
 		duckdb_indexes duckdb_memory duckdb_schemas duckdb_sequences duckdb_settings duckdb_table_sample duckdb_tables
 		duckdb_triggers duckdb_types duckdb_variables duckdb_views pragma_database_size pragma_metadata_info pragma_show
-		pragma_storage_info pragma_table_info histogram histogram_values summary`)
+		pragma_storage_info pragma_table_info histogram histogram_values summary duckdb_available_metrics
+		duckdb_coordinate_systems duckdb_dialects duckdb_grammar_extensions sql_auto_complete`)
 	// tableFunctionsOfATable tell of the table named in their argument, and of nothing else.
 	tableFunctionsOfATable = engine.NewNameSet("pragma_table_info pragma_show pragma_storage_info")
 )

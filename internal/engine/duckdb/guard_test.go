@@ -19,8 +19,8 @@ func TestNoBuiltinIsAllowedByAccident(t *testing.T) {
 		{
 			list:  "SELECT function_name FROM duckdb_functions() WHERE function_type LIKE 'table%'",
 			probe: "FROM %s(nothing.at.all)",
-			allowed: `duckdb_keywords duckdb_optimizers generate_series icu_calendar_names json_each json_tree pg_timezone_names pragma_collations
-				pragma_platform pragma_user_agent pragma_version range repeat repeat_row sql_tokenize test_all_types test_vector_types
+			allowed: `check_peg_parser duckdb_keywords duckdb_optimizers generate_series icu_calendar_names json_each json_tree pg_timezone_names
+				pragma_collations pragma_platform pragma_user_agent pragma_version range repeat repeat_row sql_tokenize test_all_types test_vector_types
 				tpcds_answers tpcds_queries tpch_answers tpch_queries unnest`,
 		},
 		{

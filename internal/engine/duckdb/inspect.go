@@ -97,6 +97,9 @@ func (w *walker) readStatement(ctx context.Context) error {
 		return err
 	}
 	if query == nil {
+		if err := checkPivots(ctx, sql); err != nil {
+			return err
+		}
 		return w.readChange(ctx, start)
 	}
 	w.readQuery(query, start)

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -60,10 +61,23 @@ func failure(text, sql string) *engine.Error {
 }
 
 // openFailure explains why a file could not be opened.
-func openFailure(path, message string) *engine.Error {
+func openFailure(path, message string, readOnly bool) *engine.Error {
 	if strings.Contains(message, "Could not set lock") || strings.Contains(message, "already open in") {
-		return engine.Errorf(engine.Busy, "another process has %s open for writing", path).
-			WithHint("DuckDB admits no reader beside a writer. Try again when that process has closed the file.")
+		return lockFailure(path, message, readOnly)
 	}
 	return engine.Errorf(engine.Unavailable, "cannot open %s: %s", path, failure(message, "").Message)
+}
+
+var lockHolder = lazy.Regexp(`[^\s/\\]+ \(PID \d+\)`)
+
+// lockFailure names the program that has a file open, if DuckDB's message does.
+func lockFailure(path, message string, readOnly bool) *engine.Error {
+	holder := cmp.Or(lockHolder().FindString(message), "another process")
+	const next = "The lock lasts as long as that program has the file open, even if it is idle. If one more try fails, ask the user to close it there"
+	if readOnly {
+		return engine.Errorf(engine.Busy, "%s has %s open for writing", holder, path).
+			WithHint("DuckDB admits no reader beside a writer. %s, or to open it read-only.", next)
+	}
+	return engine.Errorf(engine.Busy, "%s has %s open", holder, path).
+		WithHint("With --write, sqlward needs the file to itself, even to read. %s.", next)
 }

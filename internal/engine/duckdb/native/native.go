@@ -7,6 +7,7 @@ package native
 import (
 	"context"
 	"maps"
+	"strings"
 
 	duck "github.com/duckdb/duckdb-go-bindings"
 
@@ -45,7 +46,7 @@ func Open(path string, settings map[string]string) (*Database, error) {
 	var message string
 	state := duck.OpenExt(path, &db.handle, config, &message)
 	if state != duck.StateSuccess {
-		return nil, openFailure(path, message)
+		return nil, openFailure(path, message, strings.EqualFold(all["access_mode"], "read_only"))
 	}
 	return db, nil
 }
