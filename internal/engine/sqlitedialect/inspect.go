@@ -18,7 +18,7 @@ var grammar = parser.Options{UpdateDeleteLimit: true}
 func Inspect(sql string) ([]engine.Statement, error) {
 	trees, err := grammar.ParseString(sql)
 	if syntax, ok := errors.AsType[*parser.Error](err); ok {
-		return nil, StatementError(syntax.Message).At(sqltext.Position(sql, syntax.Offset))
+		return nil, syntaxError(sql, syntax)
 	}
 	if err != nil {
 		return nil, err
@@ -31,6 +31,17 @@ func Inspect(sql string) ([]engine.Statement, error) {
 		w.stmt.NumberPlaceholders(w.marks, "?")
 	}
 	return statements, nil
+}
+
+func syntaxError(sql string, fault *parser.Error) *engine.Error {
+	err := StatementError(fault.Message).At(sqltext.Position(sql, fault.Offset))
+	terms := Syntax.Terms(sql, sqltext.Span{End: len(sql)})
+	for i, term := range terms {
+		if term.Is("within") && terms.At(i+1).Is("group") {
+			err.Hint = "SQLite has no WITHIN GROUP. The value comes first, as in percentile_cont(price, 0.9)."
+		}
+	}
+	return err
 }
 
 func span(node ast.Node) sqltext.Span { return sqltext.Span{Start: node.Pos(), End: node.End()} }
