@@ -160,7 +160,7 @@ func (f *Finished) Text() []byte { return f.text }
 func (p *Page) Finish(outcome Outcome) (*Finished, error) {
 	if p.tooWide || p.room < 0 {
 		return nil, engine.Errorf(engine.InvalidArgument, "%d columns do not fit in a reply of %d bytes", len(p.columns), p.MaxBytes).
-			WithHint("Select fewer columns, or the owner can raise --max-bytes.")
+			WithHint("Select fewer columns, and name long expressions with AS. Or the owner can raise --max-bytes.")
 	}
 	plan := Shorten(outcome.Plan, p.MaxBytes/2)
 	for {

@@ -72,7 +72,7 @@ func (s Suite) repliesKeepToTheBudget(t *testing.T) {
 		{"query", Args{"query": "SELECT * FROM essays ORDER BY id", "offset": 1}, []string{`[2,"é|xé|x`, `…"]`, "were cut, as in body"}},
 		{"query", Args{"query": "SELECT body, id, body FROM essays WHERE id = 2", "format": "objects", "explain": true}, []string{`…","id":2,"body_2":"é`}},
 		{"query", Args{"query": "SELECT body FROM essays WHERE id = 2", "format": "table"}, []string{`é\|x`, "… |"}},
-		{"query", Args{"query": "SELECT * FROM wide"}, []string{"INVALID_ARGUMENT", "fewer columns"}},
+		{"query", Args{"query": "SELECT * FROM wide"}, []string{"INVALID_ARGUMENT", "fewer columns", "with AS"}},
 		{"query", Args{"query": "SELECT " + strings.Repeat("x", 5000) + " FROM essays"}, []string{"SQL_ERROR"}},
 		{"sample_table", Args{"table_name": "essays"}, []string{`"` + string([]rune(long)[:200]) + `…"`, `"last"`}},
 		{"describe_table", Args{"table_name": "wide"}, []string{"of 200 columns are shown"}},
