@@ -17,7 +17,8 @@ var (
 		duckdb_indexes duckdb_memory duckdb_schemas duckdb_sequences duckdb_settings duckdb_table_sample duckdb_tables
 		duckdb_triggers duckdb_types duckdb_variables duckdb_views pragma_database_size pragma_metadata_info pragma_show
 		pragma_storage_info pragma_table_info histogram histogram_values summary duckdb_available_metrics
-		duckdb_coordinate_systems duckdb_dialects duckdb_grammar_extensions sql_auto_complete`)
+		duckdb_coordinate_systems duckdb_dialects duckdb_grammar_extensions duckdb_connection_count duckdb_approx_database_count
+		duckdb_eviction_queues duckdb_external_resource_types duckdb_profiling_settings sql_auto_complete`)
 	// tableFunctionsOfATable tell of the table named in their argument, and of nothing else.
 	tableFunctionsOfATable = engine.NewNameSet("pragma_table_info pragma_show pragma_storage_info")
 )

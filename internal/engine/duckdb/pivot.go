@@ -13,7 +13,7 @@ func checkPivots(ctx context.Context, sql string) error {
 	c := newCursor(sql, 0)
 	for !c.atEnd() {
 		keyword := c.next()
-		if !keyword.IsAny("pivot", "pivot_wider") {
+		if !keyword.IsAny("pivot", "pivot_wider") || seesPivotClause(c) {
 			continue
 		}
 		c.skipTo(")")
@@ -30,4 +30,14 @@ func checkPivots(ctx context.Context, sql string) error {
 		}
 	}
 	return nil
+}
+
+// seesPivotClause reports whether the (… FOR …) of the standard's PIVOT comes next. Its grammar demands the values.
+func seesPivotClause(c *cursor) bool {
+	ahead := c.fork()
+	if !ahead.take("(") {
+		return false
+	}
+	ahead.skipTo("for", ")")
+	return ahead.sees("for")
 }
