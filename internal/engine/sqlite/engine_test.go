@@ -84,7 +84,10 @@ func TestMemoryIsBoundedOverAllValues(t *testing.T) {
 
 func TestALockThatAnApplicationKeepsIsNotCalledPassing(t *testing.T) {
 	path, _ := applicationFile(t, "PRAGMA locking_mode = exclusive; PRAGMA journal_mode = wal; CREATE TABLE t (n)")
-	suite.Serve(t, path, "--timeout", "300ms").WantError("SELECT * FROM t", engine.Busy, "close the program", "serve a copy")
+	agent := suite.Serve(t, path, "--timeout", "1s")
+	// The first call can spend all its time behind the server's own first reading of the catalog.
+	agent.Query("SELECT * FROM t")
+	agent.WantError("SELECT * FROM t", engine.Busy, "close the program", "serve a copy")
 }
 
 func TestPatternsCountAgainstTheMemory(t *testing.T) {
