@@ -103,6 +103,10 @@ func (w *walker) alter(tree *ast.AlterTableStmt) {
 
 // definition notes the columns, keys and functions of a table or an index. SQLite allows no subquery there.
 func (w *walker) definition(tree ast.Node) {
+	// The file's own program has another REGEXP, or none, and could not keep the values up.
+	if storesRegexp(tree) {
+		w.stmt.Refuse("REGEXP in an index or a generated column")
+	}
 	ast.Walk(tree, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.SelectStmt:
