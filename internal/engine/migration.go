@@ -37,6 +37,8 @@ type Migration struct {
 	Setup []string
 	// Copy is set when it fills a table from another, on an engine whose tables are altered in that way.
 	Copy *Copy
+	// Excludes is true when it keeps even readers out of the tables that it writes, until the transaction ends.
+	Excludes bool
 	// Stalls are the ways in which it would hold up the other users of the tables that it writes.
 	Stalls []Stall
 }

@@ -28,6 +28,13 @@ type Writer interface {
 	Rollback()
 }
 
+// A NumberKeeper is a Writer whose rollback can give back the numbers that new rows draw.
+type NumberKeeper interface {
+	// KeepNumbers sees to that for some tables, as far as the account may. Until the transaction ends, others wait to draw from them.
+	// It reports whether that has changed the catalog.
+	KeepNumbers(ctx context.Context, tables []*Table, catalog *Catalog) (changed bool, err error)
+}
+
 // A Batch is statements that were judged on one catalog: changes to rows, changes to the schema, or one setting.
 type Batch struct {
 	Statements []Write

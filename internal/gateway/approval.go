@@ -129,6 +129,8 @@ func (w *Write) question(reason string) string {
 // Show tells a person what a write changes.
 func (c *Change) Show(s screen.Screen) {
 	switch {
+	case c.Uncountable != "" && c.AtMost:
+		s.Line("Existing rows changed or removed: any number.")
 	case c.Uncountable != "":
 		s.Line(fmt.Sprintf("Existing rows changed or removed: %d, and maybe many more.", c.Reach.Existing))
 	case c.AtMost:

@@ -12,8 +12,6 @@ import (
 	"sqlward/internal/policy"
 )
 
-const sequenceNote = "The dry run used up sequence values, which a rollback does not give back."
-
 // admitted is a statement that policy has let through, in the form in which it will be sent.
 type admitted struct {
 	write engine.Write
@@ -69,8 +67,7 @@ func (t *transaction) sendLast(ctx context.Context) error {
 
 // send runs the pending statements as one batch, and adds what they did to the change.
 func (t *transaction) send(ctx context.Context, last bool) error {
-	dry := t.write.script.Terms.Dry
-	batch := engine.Batch{Last: last, Dry: dry, ShownBytes: t.settings.MaxBytes, Basis: engine.Basis{Catalog: t.exposure.Catalog}}
+	batch := engine.Batch{Last: last, Dry: t.write.script.Terms.Dry, ShownBytes: t.settings.MaxBytes, Basis: engine.Basis{Catalog: t.exposure.Catalog}}
 	for _, next := range t.pending {
 		batch.Basis.Add(next.grant.Basis)
 		if next.watch != nil {
@@ -93,9 +90,7 @@ func (t *transaction) send(ctx context.Context, last bool) error {
 	}
 	t.add(tally)
 	t.countByTable(tally, findings)
-	if tally.UsedSequence && dry {
-		t.note(sequenceNote)
-	}
+	t.usedSequence = t.usedSequence || tally.UsedSequence
 	t.pending = nil // their watches hold much
 	return nil
 }

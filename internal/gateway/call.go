@@ -110,6 +110,9 @@ func (c *Call) fail(ctx context.Context, err error) error {
 		return context.Canceled
 	}
 	_ = c.record(string(shown.Code))
+	if c.write != nil && c.write.transaction != nil && c.write.transaction.usedSequence {
+		c.Notes = append(c.Notes, "The call"+sequenceNote)
+	}
 	outcome := c.Outcome()
 	switch w := c.write; {
 	case w == nil:

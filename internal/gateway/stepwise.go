@@ -20,7 +20,7 @@ func (t *transaction) forecast(ctx context.Context) error {
 		return err
 	}
 	t.change.AtMost = true
-	t.change.Reach = policy.Reach{Existing: plan.Ceiling(), Unbounded: forecast.Unbounded}
+	t.change.Reach = policy.Reach{Existing: plan.Ceiling(), Unbounded: forecast.Unbounded && rows > 0}
 	t.change.Uncountable = forecast.Uncountable
 	t.change.Final = plan.Unrecordable()
 	return plan.CheckForecast(forecast, rows)

@@ -48,6 +48,8 @@ type transaction struct {
 	open   bool
 	// counted is true once every statement has run, and so the reach is whole.
 	counted bool
+	// usedSequence is true if the engine has told of numbers that a rollback does not give back.
+	usedSequence bool
 	// irreversible is true once something has been sent that no rollback undoes.
 	irreversible bool
 }
@@ -95,7 +97,10 @@ func (t *transaction) preview(ctx context.Context) error {
 	if t.write.undoes != nil {
 		run = t.runUndo
 	}
-	err := run(ctx)
+	err := t.keepNumbers(ctx)
+	if err == nil {
+		err = run(ctx)
+	}
 	if err == nil {
 		t.noteDryRun()
 		return nil
@@ -120,6 +125,19 @@ func (t *transaction) begin(ctx context.Context) error {
 	t.open = true
 	t.session.inTransaction = true
 	return nil
+}
+
+func (t *transaction) keepNumbers(ctx context.Context) error {
+	keeper, can := t.writer.(engine.NumberKeeper)
+	tables := t.write.plan.Seeded(t.exposure)
+	if !can || len(tables) == 0 {
+		return nil
+	}
+	changed, err := keeper.KeepNumbers(ctx, tables, t.exposure.Catalog)
+	if changed {
+		t.lag = policy.UnknownLag()
+	}
+	return err
 }
 
 func (t *transaction) rollBack() {
@@ -210,10 +228,15 @@ func (t *transaction) weigh(ctx context.Context) error {
 	return t.weighUndo(ctx)
 }
 
+const sequenceNote = " used up sequence values, which a rollback does not give back."
+
 // noteDryRun tells what would be different about a real run.
 func (t *transaction) noteDryRun() {
 	if !t.write.script.Terms.Dry {
 		return
+	}
+	if t.usedSequence {
+		t.note("The dry run" + sequenceNote)
 	}
 	t.noteFinal("A real run could not be undone, because %s.")
 	if t.change.Uncountable != "" {

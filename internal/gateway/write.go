@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"sqlward/internal/audit"
@@ -75,6 +76,9 @@ type Change struct {
 // Prepare checks a script, and records the intent to run it. It sends nothing to the database. A call may prepare one write.
 func (c *Call) Prepare(ctx context.Context, script Script) (*Write, error) {
 	g := c.Gateway
+	if script.Terms.Tool == policy.Migrate {
+		script.SQL = c.asApplied(script.SQL)
+	}
 	statements, err := g.inspect(ctx, script.SQL)
 	if err != nil {
 		return nil, err
@@ -88,6 +92,21 @@ func (c *Call) Prepare(ctx context.Context, script Script) (*Write, error) {
 		return nil, err
 	}
 	return c.begin(&Write{script: script, statements: statements, params: params, plan: plan})
+}
+
+// asApplied returns what a migration tool would run of a file.
+func (c *Call) asApplied(file string) string {
+	if rest, marked := strings.CutPrefix(file, "\uFEFF"); marked {
+		file = " " + rest
+	}
+	if len(file) > policy.MaxSQLBytes {
+		return file
+	}
+	up, hasDown := c.Gateway.db.info.Syntax.WithoutDown(file)
+	if hasDown {
+		c.Notes = append(c.Notes, "The file's Down section is left out. To run it, send it alone.")
+	}
+	return up
 }
 
 // begin makes a write the call's, and records the intent to run it.

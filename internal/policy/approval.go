@@ -22,7 +22,7 @@ var Approvals = []string{string(ApproveIrreversible), string(ApproveLarge), stri
 // NeedsApproval tells why a person must agree to a write, or returns "". It completes "because".
 // uncountable is why its reach may be more than was counted, and final why it cannot be undone. Either may be "".
 func (r WriteRules) NeedsApproval(reach Reach, uncountable, final string) string {
-	large := reach.Existing > r.MaxAffected || reach.Unbounded
+	large := reach.Existing > r.MaxAffected || reach.sweeps()
 	switch {
 	case r.Approve == ApproveNever:
 		return ""
@@ -45,5 +45,5 @@ func (r WriteRules) CheckCountable(uncountable string) error {
 		return nil
 	}
 	return engine.Errorf(engine.StatementRefused, "the rows that it would change cannot be counted, since %s; nothing was changed", uncountable).
-		WithHint("Give the SQL to the user, if it is needed.")
+		WithHint("Without --approve never, a person would be asked. " + askUser)
 }

@@ -112,10 +112,14 @@ func (e *Exposure) systemTableNotExposed(name engine.Name) *engine.Error {
 		list = "'*," + list + "'"
 	}
 	err := engine.Errorf(engine.TableNotFound, "%s is not exposed: such a system table must be allowed by its exact name", name)
-	if e.caller != nil {
-		return err.WithHint("The owner can add --allow %s, and name it in this token's allow too.", list)
+	switch {
+	case e.caller != nil:
+		return err.WithHint("The owner can add --allow %s, and name it in this token's allow too. It then tells of hidden tables as well.", list)
+	case e.mayHide():
+		return err.WithHint("The owner can add --allow %s. It then tells of hidden tables as well.", list)
+	default:
+		return err.WithHint("The owner can add --allow %s.", list)
 	}
-	return err.WithHint("The owner can add --allow %s.", list)
 }
 
 func (e *Exposure) displayAll(tables []*engine.Table, separator string) string {

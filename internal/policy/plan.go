@@ -157,7 +157,7 @@ func (p *Plan) CheckDry() error {
 	}
 	refusal := engine.Errorf(engine.StatementRefused, "this database commits %s at once, so it cannot be part of a dry run", p.statements[at].Verb)
 	if p.working(Step{To: len(p.statements)}) > 1 {
-		return p.blame(at, refusal.WithHint("Send it without dry_run. "+stepwiseHint))
+		return p.blame(at, refusal.WithHint("It can only be run for real. "+stepwiseHint))
 	}
-	return p.blame(at, refusal.WithHint("Send it without dry_run."))
+	return p.blame(at, refusal.WithHint("It can only be run for real."))
 }

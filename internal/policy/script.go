@@ -38,6 +38,20 @@ func (p *Plan) Unrecordable() string {
 	}
 }
 
+// Seeded returns the small tables that a migration inserts into. Programs count on the keys that such rows get, so a trial
+// that is rolled back should not use up their numbers.
+func (p *Plan) Seeded(e *Exposure) []*engine.Table {
+	var tables []*engine.Table
+	for i := range p.statements {
+		for _, statement := range p.statements[i].WithParts() {
+			if p.migrates() && statement.Does(engine.Insert) {
+				tables = engine.Union(tables, e.countable(statement))
+			}
+		}
+	}
+	return slices.DeleteFunc(tables, func(table *engine.Table) bool { return table.ApproxRows >= LargeTable })
+}
+
 // Admit is AdmitWrite for one of the script's statements, which is in a step.
 func (p *Plan) Admit(e *Exposure, index int, step Step) (*Grant, error) {
 	return p.admit(e, p.statements[index], step.Alone)
@@ -50,7 +64,7 @@ type Lag struct {
 	unknown bool
 }
 
-// UnknownLag is the lag of a catalog that others have made stale.
+// UnknownLag is the lag of a catalog that has changed in some other way.
 func UnknownLag() *Lag { return &Lag{unknown: true} }
 
 // With returns the lag after one more statement. A nil lag is that of a catalog which is up to date.

@@ -18,7 +18,7 @@ func CheckText(sql string, syntax sqltext.Syntax) error {
 	switch {
 	case len(sql) > MaxSQLBytes:
 		return engine.Errorf(engine.InvalidArgument, "the SQL is %d bytes long; the limit is %d KiB", len(sql), MaxSQLBytes>>10).
-			WithHint("Pass long values in parameters.")
+			WithHint("Send a script in parts, or long values as parameters.")
 	case strings.Contains(sql, "\x00"):
 		return engine.Errorf(engine.InvalidArgument, "the SQL holds a NUL character").
 			At(sqltext.Position(sql, strings.IndexByte(sql, 0)))

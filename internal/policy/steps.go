@@ -136,17 +136,17 @@ func (p *Plan) CheckForecast(forecast Forecast, rows int64) error {
 	switch {
 	case rows > p.Ceiling():
 		objection = fmt.Sprintf("more than the limit of %d", p.Ceiling())
-	case forecast.Unbounded && p.request.Expect == nil:
+	case forecast.Unbounded && rows > 0 && p.request.Expect == nil:
 		objection = "with no WHERE"
 	default:
 		return p.rules.CheckCountable(forecast.Uncountable)
 	}
-	enough := rows
+	refusal := engine.Errorf(engine.TooManyRows, "the steps change or remove at least %d rows, %s; nothing was changed", rows, objection)
 	if forecast.Uncertain {
-		enough += p.rules.MaxAffected
+		return refusal.WithHint("If that is meant, repeat it with expect_rows %d. With stepwise that is a ceiling, and this leaves room for %d rows that cannot be counted beforehand.",
+			rows+p.rules.MaxAffected, p.rules.MaxAffected)
 	}
-	return engine.Errorf(engine.TooManyRows, "the steps change or remove at least %d rows, %s; nothing was changed", rows, objection).
-		WithHint("If that is meant, repeat it with expect_rows %d, which with stepwise is the most that they may.", enough)
+	return refusal.WithHint("If that is meant, repeat it with expect_rows %d.", rows)
 }
 
 // CheckStep decides whether a step that has changed some existing rows may stand, after those before it have changed others.
@@ -155,7 +155,7 @@ func (p *Plan) CheckStep(earlier, own int64) error {
 		return nil
 	}
 	return engine.Errorf(engine.TooManyRows, "the step would take the call to %d changed or removed rows, more than the limit of %d", earlier+own, p.Ceiling()).
-		WithHint("If that is meant, the step needs expect_rows %d.", own)
+		WithHint("If that is meant, send the rest with expect_rows %d, and more for any later steps.", own)
 }
 
 // CheckUnforeseen refuses a step whose reach cannot be counted, in a call to which no person has agreed on those terms.

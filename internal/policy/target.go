@@ -110,7 +110,7 @@ func (r WriteRules) checkTarget(e *Exposure, statement *engine.Statement, table 
 	replaces := table.Replaces && Replaces(statement, table)
 	switch {
 	case table.Class != engine.User:
-		return e.unwritable(table, "it is a system table")
+		return e.unwritable(table, "it is a system table").WithHint("Leave that statement out, or give the SQL to the user.")
 	case table.Storage:
 		return e.unwritable(table, "it is the storage of an index")
 	case table.Kind == engine.SequenceKind && statement.Effect == engine.ChangesRows:

@@ -108,8 +108,12 @@ func (r WriteRules) checkOperations(operations ...engine.Operation) *engine.Erro
 	if names == nil {
 		return nil
 	}
+	unless := "it is in --restrict"
+	if slices.ContainsFunc(unbounded, func(op engine.Operation) bool { return slices.Contains(names, string(op)) }) {
+		unless += " or anything is hidden"
+	}
 	return engine.Errorf(engine.StatementRefused, "the operation %s is restricted", names[0]).
-		WithHint("The owner can allow it with --permit %s, unless it is in --restrict.", strings.Join(names, ","))
+		WithHint("The owner can allow it with --permit %s, unless %s.", strings.Join(names, ","), unless)
 }
 
 // advice tells where a statement that came to the wrong tool belongs.
@@ -150,6 +154,9 @@ type Reach struct {
 	Overwrites bool
 }
 
+// sweeps is true when a statement with no WHERE may have changed rows. On empty tables it does no harm.
+func (r Reach) sweeps() bool { return r.Unbounded && r.Existing > 0 }
+
 // CheckReach decides whether a write may stand. A dry run, whose point is to learn the reach, gets a note instead of a refusal.
 func (r WriteRules) CheckReach(request WriteRequest, reach Reach) (note string, err error) {
 	rows := reach.Existing
@@ -171,7 +178,7 @@ func (r WriteRules) CheckReach(request WriteRequest, reach Reach) (note string, 
 			WithHint("Check the WHERE clause, or preview with dry_run.")
 	case reach.Existing > r.MaxAffected:
 		objection = fmt.Sprintf("more than the limit of %d", r.MaxAffected)
-	case reach.Unbounded:
+	case reach.sweeps():
 		objection = "with no WHERE"
 	default:
 		return "", nil

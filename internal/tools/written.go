@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"sqlward/internal/changes"
 	"sqlward/internal/engine"
@@ -86,7 +87,9 @@ func carryOut(ctx context.Context, call *Call, write *gateway.Write, dry bool) (
 
 func summarize(change *gateway.Change, dry bool) WriteSummary {
 	summary := WriteSummary{AffectedRows: change.Reach.Affected, AlsoChanged: change.Indirect, DryRun: dry, Undo: change.Undo}
-	if len(change.Statements) > 1 {
+	// A long schema has nothing to count.
+	const manyStatements = 20
+	if count := len(change.Statements); count > 1 && (count <= manyStatements || slices.Max(change.Statements) > 0) {
 		summary.Statements = change.Statements
 	}
 	if len(change.ByTable) > 1 {

@@ -15,6 +15,9 @@ import (
 // inspect gathers the facts of each statement. It hides comments from both the parser and the server, so that the two cannot read one differently.
 func inspect(sql, database string) ([]engine.Statement, error) {
 	script := readScript(sql)
+	if script.conditional != nil && strings.Contains(script.code, "@@GLOBAL.GTID_PURGED") {
+		return nil, engine.Errorf(engine.StatementRefused, "the dump sets the server's GTIDs").WithHint("Make it with mysqldump --set-gtid-purged=OFF.")
+	}
 	if script.conditional != nil {
 		return []engine.Statement{{Span: *script.conditional, Verb: executableComment}}, nil
 	}

@@ -102,22 +102,9 @@ func withoutComments(sql string) (string, []sqltext.Span) {
 		return sql, nil
 	}
 	blanked := []byte(sql)
-	at := 0
-	var comments []sqltext.Span
-	blankUpTo := func(end int) {
-		for at < end {
-			length := Syntax.CommentLength(sql[at:end])
-			if length > 0 {
-				comments = append(comments, sqltext.Span{Start: at, End: at + length})
-				copy(blanked[at:], strings.Repeat(" ", length))
-			}
-			at += max(length, 1)
-		}
+	comments := slices.Collect(Syntax.Comments(sql))
+	for _, comment := range comments {
+		copy(blanked[comment.Start:], strings.Repeat(" ", comment.End-comment.Start))
 	}
-	for token := range Syntax.Tokens(sql, 0) {
-		blankUpTo(token.Start)
-		at = token.End
-	}
-	blankUpTo(len(sql))
 	return string(blanked), comments
 }

@@ -57,6 +57,7 @@ func (w *walker) set(tree *ast.SetStmt) {
 			w.facts.Refuse("SET " + name)
 		case name == "foreign_key_checks":
 			// Without the checks, a table can be dropped from under any other.
+			w.facts.Verb = "SET " + name
 			value, _ := variable.Value.(ast.ValueExpr)
 			w.facts.Unconfined = w.facts.Unconfined || value == nil || value.GetValue() != int64(1)
 		}

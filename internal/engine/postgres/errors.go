@@ -18,6 +18,7 @@ import (
 const (
 	integrityViolations  = "23"
 	readOnlyTransaction  = "25006"
+	endsTransaction      = "2D000"
 	dependentObjects     = "2BP01"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
@@ -68,6 +69,9 @@ func statementFailure(server *pgconn.PgError) *engine.Error {
 		failure.Code = engine.StatementRefused
 	case lockNotAvailable, serializationFailure, deadlockDetected:
 		failure.Code = engine.Busy
+		failure.Hint = cmp.Or(failure.Hint, "Another connection holds a lock, or changed the same rows. Try again.")
+	case endsTransaction:
+		failure.Hint = "A block or a procedure cannot COMMIT here. Send each batch as a statement of its own, with stepwise."
 	case unsafeNewEnumValue:
 		failure.Hint = "A new value must be committed before it is used. " + inSteps
 	case objectInUse:

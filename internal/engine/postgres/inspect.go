@@ -16,9 +16,10 @@ import (
 const syntaxError = "42601"
 
 func inspect(sql string) ([]engine.Statement, error) {
+	sql = withoutRestrictions(sql)
 	tree, err := oliphant.Parse(sql)
 	if syntax, ok := errors.AsType[*parser.Error](err); ok {
-		return nil, &engine.Error{Code: engine.SQLError, Message: syntax.Message, Position: syntax.Cursorpos, SQLState: syntaxError}
+		return nil, &engine.Error{Code: engine.SQLError, Message: syntax.Message, Hint: psqlHint(sql, syntax), Position: syntax.Cursorpos, SQLState: syntaxError}
 	}
 	if err != nil {
 		return nil, engine.Errorf(engine.SQLError, "%v", err)

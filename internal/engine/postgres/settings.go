@@ -112,6 +112,8 @@ func (w *walker) setting(name, value string) {
 	switch {
 	case idleSettings[name] || givenSettings[name][engine.LowerASCII(value)]:
 		w.stmt.Ignore()
+	case name == "standard_conforming_strings" && !strings.Contains(w.sql, `\`):
+		w.stmt.Ignore() // it bears on backslashes alone
 	case name == "search_path" && seeksInSystemSchema(value):
 	case slices.Contains(sentSettings, name):
 		w.sendSetting(name == "search_path", "SELECT pg_catalog.set_config('"+name+"', "+sqltext.Literal(value)+", true)")

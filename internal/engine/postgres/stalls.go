@@ -25,7 +25,7 @@ var (
 		Safer: "It would not after a CHECK (column IS NOT NULL) had been added NOT VALID, and validated.",
 	}
 	retypeStall = engine.Stall{
-		Does:  "rewrites it unless the type only widens" + blocksAll,
+		Does:  "rewrites it, unless only a length or a precision grows" + blocksAll,
 		Safer: "Add a column of the new type, fill it in batches, and swap the two.",
 	}
 	fillStall = engine.Stall{
@@ -39,7 +39,16 @@ var (
 var volatileDefaults = engine.NewNameSet(`nextval random clock_timestamp timeofday gen_random_uuid gen_random_bytes uuidv4 uuidv7
 	uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4`)
 
+// sharingActions are the common ones that let others read the table. So does the adding of a foreign key.
+var sharingActions = []ast.AlterTableType{
+	ast.AlterTableType_AT_ValidateConstraint, ast.AlterTableType_AT_SetStatistics, ast.AlterTableType_AT_SetRelOptions, ast.AlterTableType_AT_AttachPartition,
+	ast.AlterTableType_AT_EnableTrig, ast.AlterTableType_AT_DisableTrig, ast.AlterTableType_AT_EnableTrigUser, ast.AlterTableType_AT_DisableTrigUser,
+	ast.AlterTableType_AT_EnableTrigAll, ast.AlterTableType_AT_DisableTrigAll,
+}
+
 func (w *walker) noteStalls(action *ast.AlterTableCmd) {
+	shares := slices.Contains(sharingActions, action.Subtype) || action.Def.GetConstraint().GetContype() == ast.ConstrType_CONSTR_FOREIGN
+	w.stmt.Excludes = w.stmt.Excludes || !shares
 	switch action.Subtype {
 	case ast.AlterTableType_AT_AddColumn:
 		w.noteColumnStalls(action.Def.GetColumnDef())

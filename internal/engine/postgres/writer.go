@@ -22,10 +22,11 @@ const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, p
 
 const lockWait = "2s"
 
-// A transaction that draws from a sequence keeps a lock on it.
+// A transaction that draws from a sequence keeps a lock on it, and a stronger one if it has renewed it.
 const usedSequenceSQL = `
 	SELECT EXISTS (SELECT FROM pg_catalog.pg_locks JOIN pg_catalog.pg_sequence ON seqrelid = relation
-		WHERE pid = pg_catalog.pg_backend_pid() AND mode = 'RowExclusiveLock')`
+		WHERE pid = pg_catalog.pg_backend_pid() GROUP BY relation
+		HAVING bool_or(mode = 'RowExclusiveLock') AND NOT bool_or(mode IN ('ShareRowExclusiveLock', 'AccessExclusiveLock')))`
 
 type writer struct {
 	*conn

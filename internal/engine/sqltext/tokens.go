@@ -145,6 +145,23 @@ func (s Syntax) Split(sql string) []Span {
 	return spans
 }
 
+// Comments yields the comments in sql.
+func (s Syntax) Comments(sql string) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for at := 0; at < len(sql); {
+			token := s.Next(sql, at)
+			for at < token.Start {
+				length := s.CommentLength(sql[at:token.Start])
+				if length > 0 && !yield(Span{Start: at, End: at + length}) {
+					return
+				}
+				at += max(length, 1)
+			}
+			at = token.End
+		}
+	}
+}
+
 // Verb names the statement that starts at an offset by its first word, and a CREATE, ALTER or DROP by its kind of object too.
 func (s Syntax) Verb(sql string, start int) string {
 	first := s.Next(sql, start)
