@@ -59,6 +59,9 @@ var (
 		pointfromtext pointfromwkb pointn pointonsurface polyfromtext polyfromwkb polygonfromtext polygonfromwkb srid startpoint touches
 		vec_distance vec_distance_cosine vec_distance_euclidean vec_fromtext vec_totext within x y`)
 
+	// varyingFunctions are pure, but give another value each time.
+	varyingFunctions = engine.NewNameSet("rand random_bytes rownum sys_guid sysdate uuid uuid_v4 uuid_v7")
+
 	// numberingFunctions set or tell of a session's state, which makes sense only within a script of writes.
 	numberingFunctions = engine.NewNameSet("last_insert_id row_count nextval lastval")
 
@@ -74,6 +77,12 @@ func extended(names engine.NameSet, list string) engine.NameSet {
 	all := engine.NewNameSet(list)
 	maps.Copy(all, names)
 	return all
+}
+
+// mayVary is true of any stored function too.
+func mayVary(call engine.Call) bool {
+	name := engine.LowerASCII(call.Name.Name)
+	return varyingFunctions[name] || !pureOnMariaDB[name] || call.Name.Schema != ""
 }
 
 func pureFunctionsOf(mariaDB bool) engine.NameSet {

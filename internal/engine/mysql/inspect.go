@@ -94,6 +94,10 @@ func (w *walker) statement(tree ast.StmtNode) {
 	case *ast.SelectStmt:
 		w.outermost(tree.Limit, tree.OrderBy, tree.Kind == ast.SelectStmtKindSelect && !tree.IsInBraces)
 		w.walk(tree)
+		// Given a LIMIT, MariaDB returns just one row of a DISTINCT whose rows differ only by what such a call gives.
+		if tree.Distinct && tree.Limit == nil && slices.ContainsFunc(w.facts.Calls, mayVary) {
+			w.facts.Limit.Form = engine.Unlimitable
+		}
 	case *ast.SetOprStmt:
 		w.outermost(tree.Limit, tree.OrderBy, !tree.IsInBraces)
 		w.walk(tree)
