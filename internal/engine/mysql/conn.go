@@ -117,11 +117,8 @@ func (c *conn) kill(deadline time.Time) {
 	_, _ = killer.Query("KILL QUERY "+c.id, nil)
 }
 
-// exec runs one statement, and returns the server's count of affected rows.
-func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) (int64, error) {
-	counts, err := c.run(ctx, query{sql: sql, params: params}, nil)
-	if err != nil {
-		return 0, err
-	}
-	return counts[0].Affected, nil
+// exec runs one statement that gives no rows.
+func (c *conn) exec(ctx context.Context, sql string, params []engine.Value) error {
+	_, err := c.run(ctx, query{sql: sql, params: params}, nil)
+	return err
 }

@@ -81,7 +81,7 @@ func TestAStatementTooLongForTheServerIsNotTakenForALostConnection(t *testing.T)
 	setGlobal(t, db, "max_allowed_packet", "32768")
 	long := engine.TextValue(strings.Repeat("x", 4_000_000))
 	for range 10 {
-		_, err := connect(t, db.Target, readOnly).exec(t.Context(), "DO ?", []engine.Value{long})
+		err := connect(t, db.Target, readOnly).exec(t.Context(), "DO ?", []engine.Value{long})
 		WantText(t, fmt.Sprint(err), "max_allowed_packet")
 	}
 }
@@ -125,7 +125,7 @@ func TestNoLocalFileIsSent(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "lines")
 	Check(t, os.WriteFile(file, []byte("private\n"), 0o600))
 	setGlobal(t, db, "local_infile", "1")
-	_, err := connect(t, db.Target, readWrite).exec(t.Context(), "LOAD DATA LOCAL INFILE "+literal(file)+" INTO TABLE t", nil)
+	err := connect(t, db.Target, readWrite).exec(t.Context(), "LOAD DATA LOCAL INFILE "+literal(file)+" INTO TABLE t", nil)
 	WantText(t, fmt.Sprint(err), "disabled", "client")
 	wantValue(t, db, "SELECT count(*) FROM t", "0")
 }

@@ -52,11 +52,10 @@ func (c *conn) setUpSession(ctx context.Context, access accessMode) error {
 	c.id = server[0]
 	c.mariaDB = strings.Contains(server[1], "MariaDB")
 	c.exactTables = server[3] == "0"
-	if _, err := c.exec(ctx, c.settingsSQL(sessionModes(server[2], access)), nil); err != nil {
+	if err := c.exec(ctx, c.settingsSQL(sessionModes(server[2], access)), nil); err != nil {
 		return err
 	}
-	_, err = c.exec(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, "+string(access), nil)
-	return err
+	return c.exec(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, "+string(access), nil)
 }
 
 // sessionModes makes the session's sql_mode of the server's.

@@ -68,7 +68,7 @@ func (w *writer) configure(ctx context.Context, statement engine.Write) error {
 	w.spoiled = true
 	var rows engine.Rows
 	err := w.asScriptSet(ctx, func() error {
-		if _, err := w.exec(ctx, statement.SQL, statement.Params); err != nil {
+		if err := w.exec(ctx, statement.SQL, statement.Params); err != nil {
 			return err
 		}
 		return w.query(ctx, query{sql: "SET NAMES utf8mb4; SELECT @@sql_mode, @@time_zone, @@foreign_key_checks LIMIT 1", script: true}, &rows)
@@ -83,8 +83,7 @@ func (w *writer) configure(ctx context.Context, statement engine.Write) error {
 		}
 	}
 	w.skipsKeys = rows[0][2] == "0"
-	_, err = w.exec(ctx, w.settingsSQL(sessionModes(modes, readWrite))+", time_zone = "+literal(zone), nil)
-	return err
+	return w.exec(ctx, w.settingsSQL(sessionModes(modes, readWrite))+", time_zone = "+literal(zone), nil)
 }
 
 // asScriptSet runs a setting or a schema change without key checks, if the script has turned them off. It may then make or drop tables in any order.
@@ -92,14 +91,13 @@ func (w *writer) asScriptSet(ctx context.Context, run func() error) error {
 	if !w.skipsKeys {
 		return run()
 	}
-	if _, err := w.exec(ctx, "SET foreign_key_checks = 0", nil); err != nil {
+	if err := w.exec(ctx, "SET foreign_key_checks = 0", nil); err != nil {
 		return err
 	}
 	if err := run(); err != nil {
 		return err
 	}
-	_, err := w.exec(ctx, "SET foreign_key_checks = 1", nil)
-	return err
+	return w.exec(ctx, "SET foreign_key_checks = 1", nil)
 }
 
 // refuseCascade is for such a script's changes to rows, whose keys are checked all the same. It does not expect them to cascade.

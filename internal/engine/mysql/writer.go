@@ -22,7 +22,7 @@ func (w *writer) Usable() bool { return !w.spoiled && w.conn.Usable() }
 
 func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
 	w.insertedRows = 0
-	_, err := w.exec(ctx, "START TRANSACTION", nil)
+	err := w.exec(ctx, "START TRANSACTION", nil)
 	if err != nil {
 		w.Close() // it may have begun
 	}
@@ -244,7 +244,7 @@ func (r *relay) Columns(columns []engine.ResultColumn) {
 func (r *relay) Row(row []engine.Value) bool { return r.current.Row(row) }
 
 func (w *writer) Commit(ctx context.Context) error {
-	_, err := w.exec(ctx, "COMMIT", nil)
+	err := w.exec(ctx, "COMMIT", nil)
 	if err != nil {
 		w.Close()
 	}
