@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"sqlward/internal/engine"
-	"sqlward/internal/engine/sqltext"
 )
 
 // readChange gathers the facts of a statement that DuckDB gives no tree for as it stands.
@@ -40,10 +39,6 @@ func (w *walker) readChange(ctx context.Context, start int) error {
 		}
 	default:
 		w.facts.Refuse(cmp.Or(w.facts.Verb, "WITH"))
-		if sqltext.Terms(c.tokens).Has("pivot", "pivot_wider") {
-			// DuckDB makes a temporary type of the values.
-			w.facts.Refuse("PIVOT without IN (values)")
-		}
 	}
 	return nil
 }

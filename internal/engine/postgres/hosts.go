@@ -40,8 +40,20 @@ var outsideSecrets = func() string {
 }()
 
 // namesSecrets reports whether a function's source, which may be in any language, names such a table or key schema.
-func (l *loader) namesSecrets(source string) bool {
-	for _, match := range qualifiedWords().FindAllStringSubmatch(strings.ToLower(source), -1) {
+// A bare word may name one on the function's own search path.
+func (l *loader) namesSecrets(source string, searchPath []string) bool {
+	source = strings.ToLower(source)
+	if slices.ContainsFunc(searchPath, func(schema string) bool { return keySchemas[schema] }) {
+		return true
+	}
+	if searchPath != nil {
+		for _, word := range words().FindAllString(source, -1) {
+			if table := l.catalog.TableOnPath(word, searchPath); table != nil && keepsSecrets(table) {
+				return true
+			}
+		}
+	}
+	for _, match := range qualifiedWords().FindAllStringSubmatch(source, -1) {
 		table := l.catalog.Table(engine.Name{Schema: match[1], Name: match[2]})
 		if keySchemas[match[1]] || table != nil && keepsSecrets(table) {
 			return true
@@ -50,7 +62,10 @@ func (l *loader) namesSecrets(source string) bool {
 	return false
 }
 
-var qualifiedWords = lazy.Regexp(`(\w+)"?\s*\.\s*"?(\w+)`)
+var (
+	words = lazy.Regexp(`\w+`)
+	qualifiedWords = lazy.Regexp(`(\w+)"?\s*\.\s*"?(\w+)`)
+)
 
 // linkAggregates makes each TimescaleDB continuous aggregate depend on the tables that it sums up, instead of on its
 // stored copy. The catalog does not tie the copy to those tables, but a view with the same number holds the query.
