@@ -20,6 +20,8 @@ type Catalog struct {
 	Confined bool
 	// PureFunctions, if set, are the only ones that may be left out of the catalog. Any other is Unsafe.
 	PureFunctions NameSet
+	// SystemSchemas are those of the server, or of its host.
+	SystemSchemas NameSet
 	// SystemColumns are those that any table may have without listing them.
 	SystemColumns NameSet
 	// KeysFireTriggers is false when the rows that a foreign key changes fire none.
@@ -166,6 +168,39 @@ func (c *Catalog) Routines() []string {
 
 // Type resolves a type name to the table whose rows it describes, if any.
 func (c *Catalog) Type(name Name) (rowsOf *Table, found bool) { return c.search(c.types, name) }
+
+// SchemaOfType returns the schema in which a type name is found, or else the one in which it would be made.
+func (c *Catalog) SchemaOfType(name Name) string {
+	for _, schema := range c.SearchPath {
+		if _, found := c.types[c.key(Name{schema, name.Name})]; found && name.Schema == "" {
+			return schema
+		}
+	}
+	return cmp.Or(name.Schema, c.DefaultSchema)
+}
+
+// Shadows reports whether a table, a type or an index of the owner's stands before another of its name on the search path.
+// Dropping or moving the first would make its name mean the second.
+func (c *Catalog) Shadows() bool {
+	for _, names := range []map[Name]*Table{c.byName, c.types, c.indexes} {
+		for name := range names {
+			at := slices.Index(c.SearchPath, name.Schema)
+			if at >= 0 && !c.SystemSchemas[name.Schema] && slices.ContainsFunc(c.SearchPath[at+1:], c.holding(name.Name)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// holding returns a test of whether a schema has anything of a name.
+func (c *Catalog) holding(name string) func(schema string) bool {
+	return func(schema string) bool {
+		key := c.key(Name{schema, name})
+		_, isType := c.types[key]
+		return isType || c.byName[key] != nil || c.indexes[key] != nil
+	}
+}
 
 func (c *Catalog) search(in map[Name]*Table, name Name) (*Table, bool) {
 	name = c.key(name)

@@ -31,8 +31,12 @@ type Migration struct {
 	Cascades []sqltext.Span
 	// Concurrent is true when it must run outside a transaction, and leaves its table free for others.
 	Concurrent bool
+	// NewIndex is the name of the index that it builds, where a failed attempt may have left one.
+	NewIndex string
 	// Schemas are the existing schemas that it renames or drops.
 	Schemas []string
+	// NewType is the type that it makes, and ChangedType the one that it alters or drops, if any.
+	NewType, ChangedType Name
 	// Setup is SQL of the engine's own, which the writer runs first.
 	Setup []string
 	// Copy is set when it fills a table from another, on an engine whose tables are altered in that way.
@@ -86,9 +90,12 @@ type Stall struct {
 	Does, Safer string
 }
 
+// MaxParts bounds the statements within one, each of which is judged beside all the others.
+const MaxParts = 1000
+
 // AddPart makes a statement do all that a part of it does. A part that could not stand in a transaction by itself makes it a routine.
 func (s *Statement) AddPart(sql string, part Statement) {
-	if part.Effect == Unaccounted || !part.Works() || part.Irreversible {
+	if part.Effect == Unaccounted || !part.Works() || part.Irreversible || len(s.Parts) == MaxParts {
 		s.RunsRoutine()
 		return
 	}

@@ -118,7 +118,7 @@ func (t *transaction) ready(index int, grant *policy.Grant) admitted {
 		Alone:    t.step.Alone,
 		Opaque:   grant.Opaque,
 	}}
-	if statement.Effect == engine.Reads || statement.Effect == engine.Configures {
+	if statement.Effect != engine.ChangesRows {
 		next.write.Sink = unshown{}
 	}
 	next.uncounted = t.writer.Uncounted(next.write, t.exposure.Catalog)

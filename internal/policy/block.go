@@ -12,8 +12,9 @@ import (
 func (p *Plan) admitBlock(e *Exposure, block *engine.Statement) (*Grant, error) {
 	whole := &Grant{exposure: e, sql: p.sql, writes: true, Basis: engine.Basis{Catalog: e.Catalog}}
 	doubt := e.doubtAboutOrder(block)
+	excused := e.excusedIn(block)
 	for _, part := range block.Parts {
-		grant, err := p.admitSingle(e, part.SQL, e.withoutMissing(block, part.Facts), false)
+		grant, err := p.admitSingle(e, part.SQL, e.withoutUnknown(part.Facts, excused), false)
 		if err != nil && p.trusts(e) {
 			doubt = err.Error()
 			continue
@@ -30,8 +31,8 @@ func (p *Plan) admitBlock(e *Exposure, block *engine.Statement) (*Grant, error) 
 		whole.merge(grant)
 	}
 	if doubt != "" && !p.trusts(e) {
-		return nil, engine.Errorf(engine.StatementRefused, "this %s counts as a routine, since %s", block.Verb, doubt).
-			WithHint("Send its statements one by one. When nothing is hidden, the owner can allow it with --permit routines.")
+		return nil, engine.Errorf(engine.StatementRefused, "this %s cannot be checked, since %s", block.Verb, doubt).
+			WithHint("Send its changes one by one. When nothing is hidden, the owner can allow it with --permit routines.")
 	}
 	whole.Opaque = whole.Opaque || block.Opaque || doubt != ""
 	whole.MayLose = whole.MayLose || whole.Opaque
@@ -41,48 +42,47 @@ func (p *Plan) admitBlock(e *Exposure, block *engine.Statement) (*Grant, error) 
 	return whole, nil
 }
 
-// doubtAboutOrder tells how one part could change what another does, or returns "".
+// doubtAboutOrder tells how one part could change what another does, or what it does itself a second time. Otherwise it returns "".
 func (e *Exposure) doubtAboutOrder(block *engine.Statement) string {
 	var changing int
-	var shapes, redirects, loses bool
+	var redirects, loses, cascades bool
 	for _, part := range block.Parts {
 		facts := &part.Facts
 		if len(facts.Operations) > 0 {
 			changing++
 		}
-		shapes = shapes || facts.Effect == engine.ChangesSchema
 		redirects = redirects || facts.Sweeping || facts.Does(engine.CreateView, engine.RenameTable)
 		loses = loses || facts.Erases || facts.Effect == engine.ChangesRows
+		cascades = cascades || facts.MayCascade()
 	}
+	shapes := slices.ContainsFunc(block.Parts, func(part engine.Part) bool { return part.Facts.Effect == engine.ChangesSchema })
 	switch {
+	case shapes && e.shadows():
+		return "a name on the search path could come to mean something else in it"
 	case changing < 2:
 		return ""
 	case e.hides && shapes:
 		return "it makes several changes that could together reach what is hidden"
 	case redirects && loses:
 		return "it changes both rows and what names mean"
+	case cascades:
+		return "its other changes could cover up what a CASCADE drops"
 	default:
 		return ""
 	}
 }
 
-// withoutMissing leaves out of a part the objects that are not there yet, or that a branch which is not taken names.
-// Where something is hidden, only those that the block makes are let pass, so that missing and hidden look the same.
-func (e *Exposure) withoutMissing(block *engine.Statement, part engine.Statement) engine.Statement {
+// excusedIn tells which tables a block may name though they are missing: those that it makes, and those in a branch that is not taken.
+// Where something is hidden, only the first kind are let pass, so that missing and hidden look the same.
+func (e *Exposure) excusedIn(block *engine.Statement) func(engine.Name) bool {
 	var made []engine.Name
-	for _, other := range block.Parts {
-		made = append(made, other.Facts.Creates)
+	for _, part := range block.Parts {
+		made = append(made, part.Facts.Creates)
 	}
-	missing := func(ref engine.TableRef) bool {
-		inDefaultSchema := e.Catalog.Same(ref.Name, engine.Name{Name: ref.Name.Name})
-		return e.Catalog.Table(ref.Name) == nil && (e.among(made, ref.Name) || inDefaultSchema && !e.hides)
+	return func(name engine.Name) bool {
+		inDefaultSchema := e.Catalog.Same(name, engine.Name{Name: name.Name})
+		return inDefaultSchema && !e.hides || e.among(made, name)
 	}
-	part = without(part, missing)
-	if !e.hides {
-		part.Types = nil
-		part.Indexes = slices.DeleteFunc(slices.Clone(part.Indexes), func(name engine.Name) bool { return e.Catalog.Index(name) == nil })
-	}
-	return part
 }
 
 func (g *Grant) merge(other *Grant) {

@@ -31,6 +31,8 @@ type Exposure struct {
 	// caller is what a token's own rules show, if it has any.
 	caller *Exposure
 	words  func() []string
+	// shadows is Catalog.Shadows, worked out when first asked.
+	shadows func() bool
 }
 
 // A tableExposure is what the rules say of one table.
@@ -77,6 +79,7 @@ func (r Rules) expose(catalog, home *engine.Catalog, info engine.Info) *Exposure
 	e.applyRequirements()
 	e.applyComments()
 	e.buildLists()
+	e.shadows = sync.OnceValue(catalog.Shadows)
 	e.words = sync.OnceValue(e.gatherWords)
 	return e
 }

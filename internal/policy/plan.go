@@ -17,8 +17,8 @@ type Plan struct {
 	request    WriteRequest
 	sql        string
 	statements []engine.Statement
-	// copies holds, for each DROP TABLE that belongs to a rebuild, the index of the statement that copied its rows.
-	copies map[int]int
+	// rebuilds is by the index of each one's DROP TABLE.
+	rebuilds map[int]rebuild
 	// created holds the names that the script gives to tables, in lower case.
 	created engine.NameSet
 }
@@ -32,7 +32,7 @@ func (r WriteRules) Plan(request WriteRequest, sql string, statements []engine.S
 	for i := range statements {
 		p.created[engine.LowerASCII(statements[i].Creates.Name)] = true
 	}
-	p.copies = findRebuilds(statements)
+	p.rebuilds = findRebuilds(statements)
 	for _, check := range []func() error{p.checkCount, p.checkKinds, p.checkOperations, p.checkBoundaries, p.checkIrreversible} {
 		if err := check(); err != nil {
 			return nil, err
@@ -95,8 +95,8 @@ func (p *Plan) checkOperations() error {
 	first := -1
 	for i := range p.statements {
 		operations := p.statements[i].Operations
-		if p.Rebuilds(i) {
-			operations = []engine.Operation{engine.AlterTable}
+		if p.Rebuilds(i) && !p.rules.permits(engine.DropTable) {
+			operations = []engine.Operation{engine.AlterTable, engine.DropIndex}
 		}
 		if first < 0 && p.rules.checkOperations(operations...) != nil {
 			first = i

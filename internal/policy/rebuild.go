@@ -7,80 +7,100 @@ import (
 	"sqlward/internal/engine"
 )
 
-// findRebuilds returns, for each DROP TABLE that belongs to a rebuild, the index of the statement that copied its rows.
-// In a rebuild they go to a table that the script has made, and a table of the old name is left.
-func findRebuilds(script []engine.Statement) map[int]int {
-	copies := map[int]int{}
-	latest := map[string]int{}
+// A rebuild is the statements that make a table, copy another's rows to it, drop that one, and leave a table of its name.
+type rebuild struct {
+	Step
+	// copying is the index of the one that copies.
+	copying int
+}
+
+// findRebuilds returns them by the index of their DROP TABLE. It compares names as SQLite does, which alone has rebuilds.
+func findRebuilds(script []engine.Statement) map[int]rebuild {
+	s := rebuildSearch{found: map[int]rebuild{}, made: map[string]int{}, moved: map[[2]string]int{}, copied: map[string]rebuild{}, unnamed: map[string]int{}}
 	for i := range script {
 		statement := &script[i]
-		if statement.Copy != nil {
-			latest[engine.LowerASCII(statement.Copy.From.Name)] = i
+		if statement.Does(engine.CreateTable, engine.RenameTable) {
+			s.noteMade(i, folded(statement.Creates))
 		}
-		if !statement.Does(engine.DropTable) || len(statement.Tables) != 1 {
-			continue
-		}
-		at, copied := latest[engine.LowerASCII(statement.Tables[0].Name.Name)]
-		if !copied {
-			continue
-		}
-		from, to := script[at].Copy.From, script[at].Copy.To
-		isNew := slices.ContainsFunc(script[:at+1], creating(to))
-		nameLivesOn := slices.ContainsFunc(script[i:], creating(from)) || slices.ContainsFunc(script[:at], moving(to, from))
-		if isNew && nameLivesOn {
-			copies[i] = at
+		switch {
+		case statement.Copy != nil:
+			s.noteCopied(i, folded(statement.Copy.From), folded(statement.Copy.To))
+		case len(statement.Tables) != 1:
+		case statement.Does(engine.RenameTable):
+			s.moved[[2]string{folded(statement.Tables[0].Name), folded(statement.Creates)}] = i
+		case statement.Does(engine.DropTable):
+			s.noteDropped(i, folded(statement.Tables[0].Name), script)
 		}
 	}
-	return copies
+	return s.found
 }
 
-// sameName compares names as SQLite does, which alone has rebuilds.
-func sameName(a, b engine.Name) bool { return engine.LowerASCII(a.Name) == engine.LowerASCII(b.Name) }
-
-func creating(name engine.Name) func(engine.Statement) bool {
-	return func(statement engine.Statement) bool { return sameName(statement.Creates, name) }
+// A rebuildSearch holds indexes of statements, by the names of tables.
+type rebuildSearch struct {
+	found map[int]rebuild
+	made  map[string]int
+	// moved has the statement that put one table's rows aside in another.
+	moved map[[2]string]int
+	// copied has the rebuild that has begun for a table, and unnamed its DROP while it waits for another to take the name.
+	copied  map[string]rebuild
+	unnamed map[string]int
 }
 
-// moving finds the statement that put a table's rows aside, by a rename or a copy.
-func moving(from, to engine.Name) func(engine.Statement) bool {
-	return func(statement engine.Statement) bool {
-		if statement.Copy != nil {
-			return sameName(statement.Copy.From, from) && sameName(statement.Copy.To, to)
-		}
-		return statement.Does(engine.RenameTable) && sameName(statement.Tables[0].Name, from) && sameName(statement.Creates, to)
+func (s rebuildSearch) noteMade(index int, name string) {
+	s.made[name] = index
+	if drop, waits := s.unnamed[name]; waits {
+		done := s.copied[name]
+		done.To = index + 1
+		s.found[drop] = done
+	}
+	delete(s.unnamed, name)
+	delete(s.copied, name)
+}
+
+func (s rebuildSearch) noteCopied(index int, from, to string) {
+	_, dropped := s.unnamed[from]
+	if start, isNew := s.made[to]; isNew && from != to && !dropped {
+		s.copied[from] = rebuild{Step: Step{From: start}, copying: index}
+		s.moved[[2]string{from, to}] = index
 	}
 }
+
+func (s rebuildSearch) noteDropped(index int, name string, script []engine.Statement) {
+	begun, wasCopied := s.copied[name]
+	if !wasCopied {
+		return
+	}
+	aside, wentBack := s.moved[[2]string{folded(script[begun.copying].Copy.To), name}]
+	if !wentBack {
+		s.unnamed[name] = index
+		return
+	}
+	s.found[index] = rebuild{Step: Step{From: min(begun.From, aside), To: index + 1}, copying: begun.copying}
+	delete(s.copied, name)
+}
+
+func folded(name engine.Name) string { return engine.LowerASCII(name.Name) }
 
 // Rebuilds reports whether a statement is the DROP TABLE of a rebuild.
 func (p *Plan) Rebuilds(index int) bool {
-	_, found := p.copies[index]
+	_, found := p.rebuilds[index]
 	return found
 }
 
 // CopyFor returns the index of the statement that copied the rows which a rebuild drops.
-func (p *Plan) CopyFor(drop int) int { return p.copies[drop] }
-
-// rebuildAround returns the statements of a rebuild, from the first that makes one of its tables to the one that restores the name.
-func (p *Plan) rebuildAround(drop int) Step {
-	at := p.copies[drop]
-	from, to := p.statements[at].Copy.From, p.statements[at].Copy.To
-	step := Step{From: slices.IndexFunc(p.statements, creating(to)), To: drop + 1}
-	if moved := slices.IndexFunc(p.statements[:at], moving(to, from)); moved >= 0 {
-		step.From = min(step.From, moved)
-	} else {
-		step.To += slices.IndexFunc(p.statements[drop:], creating(from))
-	}
-	return step
-}
+func (p *Plan) CopyFor(drop int) int { return p.rebuilds[drop].copying }
 
 // RebuiltRows are the counts by which a rebuild is judged, taken just before its DROP TABLE.
 type RebuiltRows struct {
 	Old, New, Copied int64
 }
 
+// erasures are what a rebuild counts as if its copy cannot be followed.
+var erasures = []engine.Operation{engine.DropColumn, engine.RetypeColumn}
+
 // CheckRebuild takes the DROP TABLE of a rebuild for the alterations that it completes, and reports whether the rows lose data by them.
 func (p *Plan) CheckRebuild(e *Exposure, drop int, rows RebuiltRows) (erases bool, err error) {
-	copying := &p.statements[p.copies[drop]]
+	copying := &p.statements[p.CopyFor(drop)]
 	old, rebuilt := e.Catalog.Table(copying.Copy.From), e.Catalog.Table(copying.Copy.To)
 	asDrop := p.rules.checkOperations(engine.DropTable)
 	if rebuilt == nil || rows.New < rows.Old {
@@ -94,12 +114,12 @@ func (p *Plan) CheckRebuild(e *Exposure, drop int, rows RebuiltRows) (erases boo
 		asRoutine.Message = "the rebuild would drop the triggers of " + e.Display(old) + ", and " + asRoutine.Message
 		return false, p.blame(drop, asRoutine)
 	}
-	operations := []engine.Operation{engine.DropColumn, engine.RetypeColumn}
+	operations := erasures
 	copiedAll := rows.Copied == rows.Old || copying.Does(engine.CreateTable)
 	if copying.Copy.Plain && copiedAll && !rebuilt.Replaces && !p.touchedSinceCopy(drop) {
 		operations = alterations(old, rebuilt, copying.Copy)
 	}
-	if refusal := p.rules.checkOperations(operations...); refusal != nil {
+	if refusal := p.rules.checkOperations(operations...); refusal != nil && asDrop != nil {
 		return false, p.blame(drop, refusal)
 	}
 	return slices.Contains(operations, engine.DropColumn) || slices.Contains(operations, engine.RetypeColumn), nil
@@ -107,10 +127,10 @@ func (p *Plan) CheckRebuild(e *Exposure, drop int, rows RebuiltRows) (erases boo
 
 // touchedSinceCopy reports whether either table of a rebuild has changed between the copy and the drop, other than in its indexes.
 func (p *Plan) touchedSinceCopy(drop int) bool {
-	at := p.copies[drop]
+	at := p.CopyFor(drop)
 	copied := p.statements[at].Copy
 	written := func(ref engine.TableRef) bool {
-		return ref.Written && (sameName(ref.Name, copied.From) || sameName(ref.Name, copied.To))
+		return ref.Written && (folded(ref.Name) == folded(copied.From) || folded(ref.Name) == folded(copied.To))
 	}
 	return slices.ContainsFunc(p.statements[at+1:drop], func(statement engine.Statement) bool {
 		return !statement.Does(engine.CreateIndex) && slices.ContainsFunc(statement.Tables, written)
@@ -126,6 +146,9 @@ func alterations(old, rebuilt *engine.Table, copied *engine.Copy) []engine.Opera
 	if sources == nil {
 		sources = old.ColumnNames()
 	}
+	if !eachFilledOnce(rebuilt, targets) {
+		return erasures
+	}
 	var operations []engine.Operation
 	if len(targets) < len(storedColumns(rebuilt)) || slices.Contains(sources, "") {
 		operations = append(operations, engine.AddColumn)
@@ -140,13 +163,22 @@ func alterations(old, rebuilt *engine.Table, copied *engine.Copy) []engine.Opera
 			operations = append(operations, engine.RetypeColumn) // its values are computed anew
 		case heir == nil:
 			operations = append(operations, engine.DropColumn)
-		case heir.Type != columnOf(old, name).Type:
+		case heir.Type != columnOf(old, name).Type, strings.EqualFold(heir.Type, "any"): // only a STRICT table keeps ANY as it is
 			operations = append(operations, engine.RetypeColumn)
 		case !strings.EqualFold(heir.Name, name):
 			operations = append(operations, engine.RenameColumn)
 		}
 	}
 	return operations
+}
+
+// eachFilledOnce is false if a list names a column twice, or by an alias such as rowid. One of its values is then dropped.
+func eachFilledOnce(table *engine.Table, names []string) bool {
+	filled := map[*engine.Column]bool{nil: true}
+	for _, name := range names {
+		filled[columnOf(table, name)] = true
+	}
+	return len(filled) == len(names)+1
 }
 
 func equalsFold(name string) func(string) bool {

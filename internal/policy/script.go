@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
@@ -29,7 +28,7 @@ func (p *Plan) Unrecordable() string {
 	switch {
 	case p.Stepwise():
 		return "it runs in steps"
-	case len(p.copies) > 0:
+	case len(p.rebuilds) > 0:
 		return "it changes the schema"
 	case slices.ContainsFunc(p.statements, changesSettings):
 		return "it changes settings"
@@ -55,65 +54,6 @@ func (p *Plan) Seeded(e *Exposure) []*engine.Table {
 // Admit is AdmitWrite for one of the script's statements, which is in a step.
 func (p *Plan) Admit(e *Exposure, index int, step Step) (*Grant, error) {
 	return p.admit(e, p.statements[index], step.Alone)
-}
-
-// A Lag is what a catalog lacks of the schema changes that a script has admitted since it was read.
-type Lag struct {
-	made []engine.Name
-	// unknown is true when more may have changed than that tables were made.
-	unknown bool
-}
-
-// UnknownLag is the lag of a catalog that has changed in some other way.
-func UnknownLag() *Lag { return &Lag{unknown: true} }
-
-// With returns the lag after one more statement. A nil lag is that of a catalog which is up to date.
-func (l *Lag) With(statement *engine.Statement, grant *Grant) *Lag {
-	if statement.Effect != engine.ChangesSchema && !statement.Sweeping && !grant.MayLose {
-		return l
-	}
-	if l == nil {
-		l = &Lag{}
-	}
-	l.made = append(l.made, statement.Creates)
-	l.unknown = l.unknown || statement.Sweeping || statement.Does(engine.RenameTable) || grant.MayLose
-	return l
-}
-
-// AdmitAhead is Admit on a catalog that lags. It spares a long script the reading of the catalog after each statement, and returns nil
-// if the decision needs that. Where no rule can hide anything, a new table is always exposed, and the database refuses a name that means nothing.
-func (p *Plan) AdmitAhead(e *Exposure, index int, step Step, lag *Lag) *Grant {
-	statement := p.statements[index]
-	namesExisting := len(statement.Indexes) > 0 || statement.IfExists
-	needsTables := statement.Erases || statement.MayCascade() || statement.Opaque || statement.Concurrent || len(statement.Parts)+len(statement.Schemas) > 0
-	if statement.Effect != engine.ChangesSchema || namesExisting || needsTables || (e.mayHide() || lag.unknown) && !namesNothing(&statement) {
-		return nil
-	}
-	statement = without(statement, func(ref engine.TableRef) bool { return e.among(lag.made, ref.Name) })
-	statement.Types = nil
-	grant, err := p.admit(e, statement, step.Alone)
-	if err != nil || grant.MayLose {
-		return nil
-	}
-	grant.Basis = engine.Basis{Catalog: e.Catalog}
-	return grant
-}
-
-func namesNothing(statement *engine.Statement) bool {
-	return len(statement.Tables)+len(statement.Calls)+len(statement.Types) == 0 && statement.Creates.Name == ""
-}
-
-// SkipsAhead is Skips on a catalog that lags. It serves the DROP TABLE IF EXISTS that a dump has before each table.
-func (p *Plan) SkipsAhead(e *Exposure, index int, lag *Lag) bool {
-	statement := &p.statements[index]
-	mayBeMade := func(ref engine.TableRef) bool {
-		return slices.ContainsFunc(lag.made, func(name engine.Name) bool { return strings.EqualFold(name.Name, ref.Name.Name) })
-	}
-	return !e.mayHide() && !lag.unknown && statement.Does(engine.DropTable) && e.Skips(statement) && !slices.ContainsFunc(statement.Tables, mayBeMade)
-}
-
-func (e *Exposure) among(names []engine.Name, name engine.Name) bool {
-	return slices.ContainsFunc(names, func(other engine.Name) bool { return e.Catalog.Same(name, other) })
 }
 
 // without returns a statement less some of its tables, which are then not judged.
@@ -144,6 +84,9 @@ func (p *Plan) admitSingle(e *Exposure, sql string, statement engine.Statement, 
 	statement.Calls = slices.DeleteFunc(slices.Clone(calls), func(call engine.Call) bool { return p.vouchesFor(e, call) })
 	grant, err := p.rules.AdmitWrite(e, sql, &statement, alone)
 	if err != nil {
+		return nil, err
+	}
+	if err := e.checkTypes(&statement); err != nil {
 		return nil, err
 	}
 	grant.Opaque = statement.Opaque || len(statement.Calls) < len(calls)
@@ -195,6 +138,24 @@ func (e *Exposure) checkSchemas(schemas []string) error {
 		if table.Class != engine.User && slices.Contains(schemas, table.Schema) {
 			return engine.Errorf(engine.StatementRefused, "the schema %s cannot be changed: it holds system tables", table.Schema)
 		}
+	}
+	return nil
+}
+
+// checkTypes keeps a statement about a type from changing a table, or what is the server's own.
+func (e *Exposure) checkTypes(statement *engine.Statement) error {
+	if table, _ := e.Catalog.Type(statement.ChangedType); table != nil {
+		return engine.Errorf(engine.StatementRefused, "%s is the type of a table's rows", statement.ChangedType).WithHint("Use ALTER TABLE.")
+	}
+	var schema string
+	switch {
+	case statement.ChangedType.Name != "":
+		schema = e.Catalog.SchemaOfType(statement.ChangedType)
+	case statement.NewType.Name != "":
+		schema = cmp.Or(statement.NewType.Schema, e.Catalog.DefaultSchema)
+	}
+	if e.Catalog.SystemSchemas[schema] {
+		return engine.Errorf(engine.StatementRefused, "%s in the system schema %s is refused", statement.Verb, schema)
 	}
 	return nil
 }

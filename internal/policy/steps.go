@@ -65,11 +65,14 @@ func (p *Plan) joined() []bool {
 			worked = begun
 		}
 	}
-	for drop := range p.copies {
-		rebuild := p.rebuildAround(drop)
-		for i := rebuild.From + 1; i < rebuild.To; i++ {
-			joined[i] = true
-		}
+	ends := map[int]int{}
+	for _, rebuild := range p.rebuilds {
+		ends[rebuild.From] = max(ends[rebuild.From], rebuild.To)
+	}
+	until := 0
+	for i := range joined {
+		joined[i] = joined[i] || i < until
+		until = max(until, ends[i])
 	}
 	return joined
 }

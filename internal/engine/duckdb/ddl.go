@@ -61,6 +61,7 @@ func (w *walker) readSchemaChange(ctx context.Context, c *cursor) error {
 		w.readObjectChange(c, engine.Schemas)
 	default:
 		w.facts.Effect = engine.Unaccounted
+		return nil
 	}
 	if w.facts.Does(engine.DropTable, engine.DropView, engine.DropIndex, engine.Truncate) && c.sees(",") {
 		w.facts.Refuse(w.facts.Verb + " of several at once")

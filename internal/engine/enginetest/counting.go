@@ -42,3 +42,10 @@ func (w countingWriter) Exec(ctx context.Context, batch engine.Batch, sink engin
 	w.sent.Add(1)
 	return w.Writer.Exec(ctx, batch, sink)
 }
+
+func (w countingWriter) KeepNumbers(ctx context.Context, tables []*engine.Table, catalog *engine.Catalog) (bool, error) {
+	if keeper, can := w.Writer.(engine.NumberKeeper); can {
+		return keeper.KeepNumbers(ctx, tables, catalog)
+	}
+	return false, nil
+}

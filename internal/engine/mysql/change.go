@@ -62,13 +62,20 @@ func (w *walker) write(name *ast.TableName, operations ...engine.Operation) {
 		Name:        tableName(name),
 		Start:       w.place(name.OriginTextPosition()),
 		Written:     true,
-		Whole:       len(name.IndexHints) > 0 || slices.ContainsFunc(w.tokens, takesUnnamedColumns),
+		Whole:       len(name.IndexHints) > 0 || w.takesUnnamedColumns(),
 		Partitioned: len(name.PartitionNames) > 0,
 	})
 }
 
-// takesUnnamedColumns is true of NATURAL, and of _rowid, which stands for a key.
-func takesUnnamedColumns(token sqltext.Token) bool {
+func (w *walker) takesUnnamedColumns() bool {
+	if w.unnamedColumns == nil {
+		w.unnamedColumns = new(slices.ContainsFunc(w.tokens, standsForColumns))
+	}
+	return *w.unnamedColumns
+}
+
+// standsForColumns is true of NATURAL, and of _rowid, which stands for a key.
+func standsForColumns(token sqltext.Token) bool {
 	return token.Is("natural") || token.IsName() && strings.ToUpper(strings.ToLower(token.Name())) == "_ROWID"
 }
 

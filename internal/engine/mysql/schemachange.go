@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -91,6 +92,10 @@ func (w *walker) objectChange(tree ast.StmtNode) {
 
 // renameTables takes several renames for the parts of one statement.
 func (w *walker) renameTables(pairs []*ast.TableToTable) {
+	if len(pairs) > engine.MaxParts {
+		w.facts.Refuse(fmt.Sprintf("RENAME of over %d tables", engine.MaxParts))
+		return
+	}
 	whole := w.facts
 	for _, pair := range pairs {
 		if len(pairs) > 1 {

@@ -58,10 +58,14 @@ func (w *walker) set(tree *ast.SetStmt) {
 		case name == "foreign_key_checks":
 			// Without the checks, a table can be dropped from under any other.
 			w.facts.Verb = "SET " + name
-			value, _ := variable.Value.(ast.ValueExpr)
-			w.facts.Unconfined = w.facts.Unconfined || value == nil || value.GetValue() != int64(1)
+			w.facts.Unconfined = w.facts.Unconfined || !switchesOn(variable.Value)
 		}
 	}
+}
+
+func switchesOn(expression ast.ExprNode) bool {
+	value, isConstant := expression.(ast.ValueExpr)
+	return isConstant && (value.GetValue() == int64(1) || value.GetValue() == "ON")
 }
 
 // configure sends a script's SET, and then puts back all that results depend on. Only its time zone and its choice of key checks last.

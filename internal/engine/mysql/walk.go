@@ -23,6 +23,8 @@ type walker struct {
 	origins   sourceMap
 	// keepsTables is true if no subquery may take the place of a table.
 	keepsTables bool
+	// unnamedColumns is nil until it has been worked out.
+	unnamedColumns *bool
 	// looksAhead is true if the statement names a CTE before the WITH has defined it.
 	looksAhead bool
 	// ctes holds the common table expressions in scope.

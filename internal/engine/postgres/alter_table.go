@@ -74,6 +74,9 @@ func (w *walker) alterAction(action *ast.AlterTableCmd, text sqltext.Terms) {
 		w.stmt.Record(engine.Grants)
 	}
 	w.refuseIf(action.Def.GetPartitionCmd().GetConcurrent(), "DETACH PARTITION CONCURRENTLY")
+	if action.Def.GetPartitionCmd() != nil {
+		w.stmt.Sweeping = true // the table comes to stand for other rows
+	}
 	w.cascades(action.Behavior, text)
 	w.noteStalls(action)
 }
@@ -94,6 +97,7 @@ func (w *walker) alterIndex(s *ast.AlterTableStmt) {
 func (w *walker) alterComposite(s *ast.AlterTableStmt) {
 	w.stmt.Record(engine.Types)
 	w.stmt.Unconfined = true
+	w.changesType(tableName(s.Relation))
 	for _, node := range s.Cmds {
 		action := node.GetAlterTableCmd()
 		w.refuseIf(action.Subtype != ast.AlterTableType_AT_AddColumn, "ALTER TYPE that drops or retypes an attribute")

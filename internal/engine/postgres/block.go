@@ -45,7 +45,7 @@ func blockParts(body string) (parts []engine.Part, readable bool) {
 		return nil, false
 	}
 	queries, dynamic, err := proceduralQueries(definition)
-	if err != nil {
+	if err != nil || len(queries) > engine.MaxParts {
 		return nil, false
 	}
 	for _, query := range append(queries, initialValues(definition)...) {

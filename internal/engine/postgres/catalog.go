@@ -87,7 +87,7 @@ func newLoader() *loader {
 		rowTypes:        map[string]uint32{},
 	}
 	return &loader{
-		catalog:     &engine.Catalog{Private: f, KeysFireTriggers: true, IsSystemName: isSystemName, SystemColumns: engine.NewNameSet("ctid xmin xmax cmin cmax tableoid")},
+		catalog:     &engine.Catalog{Private: f, KeysFireTriggers: true, SystemSchemas: systemSchemas, IsSystemName: isSystemName, SystemColumns: engine.NewNameSet("ctid xmin xmax cmin cmax tableoid")},
 		facts:       f,
 		tables:      map[uint32]*engine.Table{},
 		columnNames: map[columnID]string{},

@@ -12,6 +12,7 @@ import (
 
 func TestAConcurrentIndexLetsOthersWriteAndLeavesNothingIfItTimesOut(t *testing.T) {
 	db := suite.Create(t, "CREATE TABLE orders (n int)")
+	Check(t, db.Exec("ALTER DATABASE "+value(t, db, "SELECT current_database()")+" SET statement_timeout = '1s'"))
 	agent := suite.Serve(t, db.Target, "--allow-all", "--write-schema", "--timeout", "3s")
 	agent.WantRows("SELECT 1", "[[1]]")
 	older, err := pgconn.Connect(t.Context(), db.Target)
@@ -25,11 +26,21 @@ func TestAConcurrentIndexLetsOthersWriteAndLeavesNothingIfItTimesOut(t *testing.
 	Eventually(t, "the index is under way", func() bool { return invalid() == "1" })
 	Check(t, db.Exec("SET lock_timeout = '1s'; INSERT INTO orders VALUES (2)"))
 
-	WantText(t, (<-answered).Text, "TIMEOUT", "will be dropped when older transactions have ended")
+	WantText(t, (<-answered).Text, "TIMEOUT", "orders_n_idx invalid. That is dropped when older transactions have ended")
 	Check(t, older.Exec(t.Context(), "COMMIT").Close())
 	Eventually(t, "the index is dropped", func() bool {
 		return value(t, db, "SELECT count(*) FROM pg_index WHERE indrelid = 'orders'::regclass") == "0"
 	})
+}
+
+func TestAnInvalidIndexDoesNotPassForOneThatExists(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE orders AS SELECT 1 AS n FROM generate_series(1, 2)")
+	const create = "CREATE UNIQUE INDEX CONCURRENTLY IF NOT EXISTS one_each ON orders (n)"
+	if db.Exec(create) == nil {
+		t.Fatal("the index was built")
+	}
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write-schema")
+	WantText(t, agent.Call("migrate", Args{"query": create}).Text, "is there already, but invalid")
 }
 
 func TestALongSchemaTakesNoMoreRoundTripsThanAShortOne(t *testing.T) {

@@ -21,6 +21,14 @@ var (
 	secretTables = engine.NewNameSet("cron.job cron.job_run_details net.http_request_queue net._http_response realtime.messages realtime.subscription")
 )
 
+// systemSchemas is Catalog.SystemSchemas.
+var systemSchemas = func() engine.NameSet {
+	schemas := engine.NewNameSet("pg_catalog information_schema")
+	maps.Copy(schemas, keySchemas)
+	maps.Copy(schemas, secretSchemas)
+	return schemas
+}()
+
 func keepsSecrets(table *engine.Table) bool {
 	return keySchemas[table.Schema] || secretSchemas[table.Schema] || secretTables[table.QualifiedName().String()] ||
 		table.Schema == "realtime" && strings.HasPrefix(table.Name, "messages_")
@@ -63,7 +71,7 @@ func (l *loader) namesSecrets(source string, searchPath []string) bool {
 }
 
 var (
-	words = lazy.Regexp(`\w+`)
+	words          = lazy.Regexp(`\w+`)
 	qualifiedWords = lazy.Regexp(`(\w+)"?\s*\.\s*"?(\w+)`)
 )
 

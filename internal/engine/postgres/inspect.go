@@ -25,12 +25,13 @@ func inspect(sql string) ([]engine.Statement, error) {
 		return nil, engine.Errorf(engine.SQLError, "%v", err)
 	}
 	statements := make([]engine.Statement, len(tree.Stmts))
+	settings := &scriptSettings{lasting: map[string]string{}}
 	for i, raw := range tree.Stmts {
 		span := sqltext.Span{Start: int(raw.StmtLocation), End: int(raw.StmtLocation + raw.StmtLen)}
 		if raw.StmtLen == 0 {
 			span.End = len(sql)
 		}
-		w := walker{sql: sql, stmt: &statements[i]}
+		w := walker{sql: sql, stmt: &statements[i], settings: settings}
 		w.stmt.Span = Syntax.Trim(sql, span)
 		w.stmt.Verb = strings.ToUpper(Syntax.Next(sql, w.stmt.Start).Text)
 		w.scriptStatement(raw.Stmt)

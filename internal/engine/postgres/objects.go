@@ -8,9 +8,10 @@ import (
 
 // objectOperations gives the operation that makes, alters or drops each kind of object that is no table, view or index.
 var objectOperations = map[ast.ObjectType]engine.Operation{
-	ast.ObjectType_OBJECT_TYPE: engine.Types, ast.ObjectType_OBJECT_DOMAIN: engine.Types, ast.ObjectType_OBJECT_COLLATION: engine.Types,
-	ast.ObjectType_OBJECT_ATTRIBUTE: engine.Types, ast.ObjectType_OBJECT_DOMCONSTRAINT: engine.Types,
-	ast.ObjectType_OBJECT_TSCONFIGURATION: engine.Types, ast.ObjectType_OBJECT_TSDICTIONARY: engine.Types,
+	ast.ObjectType_OBJECT_TYPE: engine.Types, ast.ObjectType_OBJECT_DOMAIN: engine.Types,
+
+	// The catalog does not tell whether one of these is the server's own.
+	ast.ObjectType_OBJECT_COLLATION: engine.Routines, ast.ObjectType_OBJECT_TSCONFIGURATION: engine.Routines, ast.ObjectType_OBJECT_TSDICTIONARY: engine.Routines,
 
 	ast.ObjectType_OBJECT_FUNCTION: engine.Routines, ast.ObjectType_OBJECT_PROCEDURE: engine.Routines, ast.ObjectType_OBJECT_ROUTINE: engine.Routines,
 	ast.ObjectType_OBJECT_AGGREGATE: engine.Routines, ast.ObjectType_OBJECT_OPERATOR: engine.Routines, ast.ObjectType_OBJECT_CAST: engine.Routines,
@@ -42,14 +43,21 @@ func (w *walker) objectChange(statement any) {
 	case *ast.CommentStmt:
 		w.comment(s)
 	case *ast.DefineStmt:
-		w.changesObject(s.Kind, nil)
-		w.inSchema(qualifiedName(s.Defnames).Schema)
-		if s.Kind == ast.ObjectType_OBJECT_TYPE {
-			w.stmt.Record(engine.Routines) // a base type is made of functions
-		}
+		w.defineObject(s)
 	default:
 		w.typeChange(statement)
 	}
+}
+
+func (w *walker) defineObject(s *ast.DefineStmt) {
+	if s.Kind == ast.ObjectType_OBJECT_COLLATION {
+		w.createType(qualifiedName(s.Defnames))
+		return
+	}
+	// Any other, such as an aggregate or a base type, is made of functions.
+	w.stmt.Record(engine.Routines)
+	w.stmt.Sweeping = true
+	w.inSchema(qualifiedName(s.Defnames).Schema)
 }
 
 // changesObject records a change to one of the objectOperations' kinds. Only what becomes of a type that is named is known in full.
@@ -101,6 +109,12 @@ func (w *walker) rename(s *ast.RenameStmt) {
 		w.stmt.IfExists = s.MissingOk
 		w.stmt.Record(engine.CreateIndex)
 		w.stmt.Indexes = []engine.Name{tableName(s.Relation)}
+	case ast.ObjectType_OBJECT_ATTRIBUTE:
+		w.stmt.Record(engine.Types)
+		w.stmt.Unconfined = true
+		w.changesType(tableName(s.Relation))
+	case ast.ObjectType_OBJECT_DOMCONSTRAINT:
+		w.changesObject(ast.ObjectType_OBJECT_DOMAIN, s.Object)
 	case ast.ObjectType_OBJECT_SCHEMA:
 		w.changesObject(s.RenameType, nil)
 		w.changesSchema(s.Subname)
@@ -178,7 +192,7 @@ func (w *walker) comment(s *ast.CommentStmt) {
 		w.writes(qualifiedName(parts[:len(parts)-1]))
 	case isType(s.Objtype):
 		w.changesType(objectName(s.Object))
-	case objectOperations[s.Objtype] != "":
+	case objectOperations[s.Objtype] != "" || s.Objtype == ast.ObjectType_OBJECT_DOMCONSTRAINT:
 		w.stmt.Unconfined = true
 	default:
 		w.stmt.Refuse("a COMMENT on what is not in a schema")

@@ -35,6 +35,7 @@ func (w *walker) schemaChange(statement any) {
 	case *ast.IndexStmt:
 		w.written = s.Relation
 		w.buildsIndex(s.Concurrent)
+		w.stmt.NewIndex = s.Idxname
 		w.define(s)
 	case *ast.ReindexStmt:
 		w.reindex(s)

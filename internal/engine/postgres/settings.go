@@ -11,6 +11,7 @@ import (
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
+	"sqlward/internal/lazy"
 )
 
 var (
@@ -47,6 +48,39 @@ func (w *walker) boundary(s *ast.TransactionStmt) {
 		w.stmt.Boundary = engine.Begin
 	case s.Kind == ast.TransactionStmtKind_TRANS_STMT_COMMIT:
 		w.stmt.Boundary = engine.Commit
+		w.endLocalSettings()
+	}
+}
+
+// scriptSettings follows the settings of a script, all of which are sent for its one transaction.
+type scriptSettings struct {
+	// lasting holds the query that gave each its value beyond the script's own COMMIT.
+	lasting map[string]string
+	// local names those that have another until then.
+	local []string
+}
+
+// endLocalSettings makes a script's COMMIT do what it would to each SET LOCAL before it.
+func (w *walker) endLocalSettings() {
+	if w.settings == nil || w.settings.local == nil {
+		return
+	}
+	var restoring []string
+	for _, name := range w.settings.local {
+		restoring = append(restoring, "("+cmp.Or(w.settings.lasting[name], fmt.Sprintf(resetSQL, name))+")")
+	}
+	w.sendSetting("SELECT "+strings.Join(restoring, ", "), w.settings.local...)
+	w.settings.local = nil
+}
+
+// note takes a setting that a query has given a value, or with "" its first one.
+func (s *scriptSettings) note(name, sql string, local bool) {
+	switch {
+	case s == nil:
+	case local:
+		s.local = engine.Union(s.local, []string{name})
+	default:
+		s.lasting[name] = sql
 	}
 }
 
@@ -57,13 +91,17 @@ func (w *walker) set(s *ast.VariableSetStmt) {
 	switch s.Kind {
 	case ast.VariableSetKind_VAR_SET_VALUE:
 		if value, plain := settingValue(name, s.Args); plain {
-			w.setting(name, value)
+			w.setting(name, value, s.IsLocal)
 		}
 	case ast.VariableSetKind_VAR_RESET_ALL:
-		w.sendSetting(true, fmt.Sprintf(resetSQL, strings.Join(sentSettings, "', '")))
+		w.sendSetting(fmt.Sprintf(resetSQL, strings.Join(sentSettings, "', '")), sentSettings...)
+		for _, name := range sentSettings {
+			w.settings.note(name, "", false)
+		}
 	case ast.VariableSetKind_VAR_RESET, ast.VariableSetKind_VAR_SET_DEFAULT:
 		if slices.Contains(sentSettings, name) {
-			w.sendSetting(name == "search_path", fmt.Sprintf(resetSQL, name))
+			w.sendSetting(fmt.Sprintf(resetSQL, name), name)
+			w.settings.note(name, "", s.IsLocal)
 		} else if idleSettings[name] {
 			w.stmt.Ignore()
 		}
@@ -93,12 +131,12 @@ func settingValue(name string, arguments []*ast.Node) (value string, plain bool)
 func (w *walker) setConfig(query *ast.SelectStmt) bool {
 	call := loneCall(query, "set_config")
 	bare := query.GetFromClause() == nil && query.GetWhereClause() == nil && query.GetWithClause() == nil
-	if call == nil || !bare || len(call.Args) != 3 || call.Args[2].GetAConst() == nil {
+	if call == nil || !bare || len(call.Args) != 3 || call.Args[2].GetAConst().GetBoolval() == nil {
 		return false
 	}
 	name, value := call.Args[0].GetAConst().GetSval(), call.Args[1].GetAConst().GetSval()
 	if name != nil && value != nil {
-		w.setting(engine.LowerASCII(name.Sval), value.Sval)
+		w.setting(engine.LowerASCII(name.Sval), value.Sval, call.Args[2].GetAConst().GetBoolval().Boolval)
 	}
 	if w.stmt.Effect != engine.Configures {
 		return false
@@ -108,29 +146,25 @@ func (w *walker) setConfig(query *ast.SelectStmt) bool {
 }
 
 // setting leaves a statement as it is unless the setting is one of those listed.
-func (w *walker) setting(name, value string) {
+func (w *walker) setting(name, value string, local bool) {
 	switch {
 	case idleSettings[name] || givenSettings[name][engine.LowerASCII(value)]:
 		w.stmt.Ignore()
 	case name == "standard_conforming_strings" && !strings.Contains(w.sql, `\`):
 		w.stmt.Ignore() // it bears on backslashes alone
-	case name == "search_path" && seeksInSystemSchema(value):
+	case name == "search_path" && closedSchemas().MatchString(value):
 	case slices.Contains(sentSettings, name):
-		w.sendSetting(name == "search_path", "SELECT pg_catalog.set_config('"+name+"', "+sqltext.Literal(value)+", true)")
+		sql := "SELECT pg_catalog.set_config('" + name + "', " + sqltext.Literal(value) + ", true)"
+		w.sendSetting(sql, name)
+		w.settings.note(name, sql, local)
 	}
 }
 
-func seeksInSystemSchema(searchPath string) bool {
-	for token := range Syntax.Tokens(engine.LowerASCII(searchPath), 0) {
-		if name := token.Name(); name != "pg_catalog" && isSystemSchema(name) {
-			return true
-		}
-	}
-	return false
-}
+// closedSchemas matches those that may not be on a search path, however its list is quoted.
+var closedSchemas = lazy.Regexp(`(?i)pg_temp|pg_toast|information_schema`)
 
-func (w *walker) sendSetting(movesNames bool, sql string) {
+func (w *walker) sendSetting(sql string, names ...string) {
 	w.stmt.Effect = engine.Configures
-	w.stmt.Sweeping = movesNames
+	w.stmt.Sweeping = slices.Contains(names, "search_path")
 	w.stmt.Edits = []sqltext.Edit{{Span: w.stmt.Span, Text: sql}}
 }

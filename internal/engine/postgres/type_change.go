@@ -28,7 +28,8 @@ func (w *walker) typeChange(statement any) {
 		w.changesType(qualifiedName(s.TypeName))
 		w.stmt.Unconfined = s.OldVal != "" // a renamed value changes in every table
 	case *ast.AlterDomainStmt:
-		w.changesObject(ast.ObjectType_OBJECT_DOMAIN, nil)
+		w.stmt.Record(engine.Types)
+		w.stmt.Unconfined = true
 		w.changesType(qualifiedName(s.TypeName))
 		w.cascades(s.Behavior, w.terms())
 		w.define(s)
@@ -49,11 +50,13 @@ func (w *walker) typeChange(statement any) {
 
 func (w *walker) createType(name engine.Name) {
 	w.stmt.Record(engine.Types)
+	w.stmt.NewType = name
 	w.inSchema(name.Schema)
 }
 
 // changesType names an existing type, which might be the row type of a hidden table.
 func (w *walker) changesType(name engine.Name) {
+	w.stmt.ChangedType = name
 	w.inSchema(name.Schema)
 	w.stmt.Types = append(w.stmt.Types, engine.TypeRef{Name: name})
 }

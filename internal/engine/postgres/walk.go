@@ -31,6 +31,8 @@ type walker struct {
 	marks  []engine.Mark
 	// written is the table that the statement at hand changes.
 	written *ast.RangeVar
+	// settings is nil outside a script.
+	settings *scriptSettings
 	// constraint is the constraint at hand.
 	constraint *ast.Constraint
 	// defining is true within DDL, and outside its queries.

@@ -23,7 +23,9 @@ func (w *walker) schemaChange(tree ast.Stmt) {
 		w.create(tree.Name, tree.Temp, engine.CreateTable)
 		w.walk(tree.Select)
 		w.definition(tree)
-		w.noteCopy(w.stmt.Creates, nil, tree.Select)
+		if !tree.IfNotExists {
+			w.noteCopy(w.stmt.Creates, nil, tree.Select)
+		}
 	case *ast.CreateVirtualTableStmt:
 		w.createVirtual(tree)
 	case *ast.CreateTriggerStmt:
