@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/marino/ast"
+	"github.com/sqlc-dev/marino/auth"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/sqltext"
@@ -29,9 +30,10 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 		if tree.OrReplace {
 			w.facts.Record(engine.DropView)
 		}
-		if tree.Definer != nil && !tree.Definer.CurrentUser {
-			w.facts.Record(engine.Grants)
-		}
+		w.noteDefiner(tree.Definer)
+	case *ast.AlterViewStmt:
+		w.write(tree.ViewName, engine.CreateView, engine.DropView)
+		w.noteDefiner(tree.Definer)
 	case *ast.CreateIndexStmt:
 		w.write(tree.Table, engine.CreateIndex)
 		if tree.KeyType == ast.IndexKeyTypeFulltext || tree.KeyType == ast.IndexKeyTypeSpatial {
@@ -56,6 +58,12 @@ func (w *walker) schemaChange(tree ast.StmtNode) {
 		w.noteStalls(tree.Specs)
 	default:
 		w.objectChange(tree)
+	}
+}
+
+func (w *walker) noteDefiner(definer *auth.UserIdentity) {
+	if definer != nil && !definer.CurrentUser {
+		w.facts.Record(engine.Grants)
 	}
 }
 
@@ -176,7 +184,8 @@ func (w *walker) alter(spec *ast.AlterTableSpec) {
 		w.facts.Record(engine.Truncate)
 	case ast.AlterTableOption, ast.AlterTableDropPrimaryKey, ast.AlterTableDropForeignKey, ast.AlterTableAlterColumn, ast.AlterTableLock,
 		ast.AlterTableAlgorithm, ast.AlterTableRenameIndex, ast.AlterTableForce, ast.AlterTableAddPartitions, ast.AlterTablePartition,
-		ast.AlterTableRemovePartitioning, ast.AlterTableAlterCheck, ast.AlterTableDropCheck, ast.AlterTableIndexInvisible:
+		ast.AlterTableRemovePartitioning, ast.AlterTableAlterCheck, ast.AlterTableDropCheck, ast.AlterTableIndexInvisible,
+		ast.AlterTableAlterColumnVisibility, ast.AlterTableCoalescePartitions:
 	default:
 		w.facts.Refuse("this ALTER TABLE")
 	}
@@ -198,7 +207,9 @@ func (w *walker) tableOption(option *ast.TableOption) {
 		}
 	case ast.TableOptionCollate, ast.TableOptionAutoIncrement, ast.TableOptionComment, ast.TableOptionRowFormat,
 		ast.TableOptionKeyBlockSize, ast.TableOptionCompression, ast.TableOptionStatsPersistent, ast.TableOptionStatsAutoRecalc,
-		ast.TableOptionStatsSamplePages, ast.TableOptionAvgRowLength, ast.TableOptionMaxRows, ast.TableOptionMinRows:
+		ast.TableOptionStatsSamplePages, ast.TableOptionAvgRowLength, ast.TableOptionMaxRows, ast.TableOptionMinRows,
+		ast.TableOptionCheckSum, ast.TableOptionPackKeys, ast.TableOptionDelayKeyWrite, ast.TableOptionPageChecksum, ast.TableOptionTransactional,
+		ast.TableOptionPageCompressed, ast.TableOptionPageCompressionLevel:
 	default:
 		w.facts.Refuse("this table option")
 	}
