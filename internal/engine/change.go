@@ -91,6 +91,14 @@ func (s *Statement) Record(operations ...Operation) {
 	}
 }
 
+// SubjectSchema returns the schema that a statement spells out for the table which it alters or makes.
+func (s *Statement) SubjectSchema() string {
+	if len(s.Tables) > 0 && s.Tables[0].Written {
+		return s.Tables[0].Name.Schema
+	}
+	return s.Creates.Schema
+}
+
 // Refuse marks a statement as unaccounted for, because of the part that verb names.
 func (s *Statement) Refuse(verb string) {
 	s.Effect = Unaccounted

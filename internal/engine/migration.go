@@ -35,8 +35,9 @@ type Migration struct {
 	NewIndex string
 	// Schemas are the existing schemas that it renames or drops.
 	Schemas []string
-	// NewType is the type that it makes, and ChangedType the one that it alters or drops, if any.
-	NewType, ChangedType Name
+	// NewType is the type, or the like, that it makes, if any, and ChangedTypes those that it alters or drops.
+	NewType      Name
+	ChangedTypes []Name
 	// Setup is SQL of the engine's own, which the writer runs first.
 	Setup []string
 	// Copy is set when it fills a table from another, on an engine whose tables are altered in that way.

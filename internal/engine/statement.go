@@ -93,6 +93,8 @@ type TableRef struct {
 	Written bool
 	// Attached is true of one that a definition ties to the written table, as by REFERENCES or LIKE.
 	Attached bool
+	// Beside, if set, is a schema in which a bare name is sought first.
+	Beside string
 	// Referenced is true of the one that a foreign key points to, and Key holds the columns that it names there.
 	Referenced bool
 	Key        []string

@@ -69,6 +69,8 @@ type Table struct {
 	Policies []string
 	// Definition is what a view or a derived table draws on, and nil for a table that holds its own data.
 	Definition *Definition
+	// Embedded is true when its row type is, or is within, the type of a stored column.
+	Embedded bool
 	// Replaces is true when a conflict with one of its constraints removes the row in the way.
 	Replaces bool
 	// Irreversible is true when a change to its rows cannot be rolled back.

@@ -71,7 +71,7 @@ func (e *Exposure) among(names []engine.Name, name engine.Name) bool {
 // withoutUnknown leaves out of a statement some of the names that mean nothing in the catalog, and that may by the time it runs:
 // the tables that are excused, and with nothing hidden any type or index. A name that does mean something is always judged.
 func (e *Exposure) withoutUnknown(statement engine.Statement, excused func(engine.Name) bool) engine.Statement {
-	statement = without(statement, func(ref engine.TableRef) bool { return e.Catalog.Table(ref.Name) == nil && excused(ref.Name) })
+	statement = without(statement, func(ref engine.TableRef) bool { return e.isUnknown(ref.Name) && excused(ref.Name) })
 	if e.hides {
 		return statement
 	}
@@ -79,8 +79,11 @@ func (e *Exposure) withoutUnknown(statement engine.Statement, excused func(engin
 		_, found := e.Catalog.Type(ref.Name)
 		return !found
 	})
-	statement.Indexes = slices.DeleteFunc(slices.Clone(statement.Indexes), func(name engine.Name) bool {
-		return e.Catalog.Index(name) == nil && e.Catalog.Table(name) == nil
-	})
+	statement.Indexes = slices.DeleteFunc(slices.Clone(statement.Indexes), e.isUnknown)
 	return statement
+}
+
+// isUnknown is false of an index as well as a table, since PostgreSQL's ALTER takes either for the other.
+func (e *Exposure) isUnknown(name engine.Name) bool {
+	return e.Catalog.Table(name) == nil && e.Catalog.Index(name) == nil
 }

@@ -45,20 +45,21 @@ func (p *Plan) admitBlock(e *Exposure, block *engine.Statement) (*Grant, error) 
 // doubtAboutOrder tells how one part could change what another does, or what it does itself a second time. Otherwise it returns "".
 func (e *Exposure) doubtAboutOrder(block *engine.Statement) string {
 	var changing int
-	var redirects, loses, cascades bool
+	var redirects, loses, cascades, movesSchema bool
 	for _, part := range block.Parts {
 		facts := &part.Facts
 		if len(facts.Operations) > 0 {
 			changing++
 		}
 		redirects = redirects || facts.Sweeping || facts.Does(engine.CreateView, engine.RenameTable)
-		loses = loses || facts.Erases || facts.Effect == engine.ChangesRows
+		loses = loses || facts.Erases || facts.Effect == engine.ChangesRows || facts.Setup != nil
+		movesSchema = movesSchema || facts.Schemas != nil && !facts.MayCascade()
 		cascades = cascades || facts.MayCascade()
 	}
 	shapes := slices.ContainsFunc(block.Parts, func(part engine.Part) bool { return part.Facts.Effect == engine.ChangesSchema })
 	switch {
-	case shapes && e.shadows():
-		return "a name on the search path could come to mean something else in it"
+	case shapes && e.shadows(), movesSchema && len(block.Parts) > 1:
+		return "a name could come to mean something else in it"
 	case changing < 2:
 		return ""
 	case e.hides && shapes:

@@ -72,7 +72,7 @@ func (g *Grant) losses(statement *engine.Statement, after *engine.Catalog) []los
 		case now == nil:
 			losses = append(losses, loss{engine.DropTable, "the table " + e.Display(table)})
 		default:
-			losses = append(losses, e.lossesWithin(table, now, expected)...)
+			losses = append(losses, e.lossesWithin(table, now, expected, expected && statement.Does(engine.DropColumn, engine.RenameColumn))...)
 		}
 	}
 	if !statement.Does(engine.Routines, engine.Extensions) {
@@ -83,16 +83,18 @@ func (g *Grant) losses(statement *engine.Statement, after *engine.Catalog) []los
 	return losses
 }
 
-// lossesWithin finds what is gone of a table that is still there. One that the statement names is expected to lose columns and keys.
-func (e *Exposure) lossesWithin(table, now *engine.Table, named bool) []loss {
+// lossesWithin finds what is gone of a table that is still there. One that the statement names is expected to lose keys, and may be to lose columns.
+func (e *Exposure) lossesWithin(table, now *engine.Table, named, losesColumns bool) []loss {
 	var losses []loss
 	add := func(operation engine.Operation, kind string, names []string) {
 		for _, name := range names {
 			losses = append(losses, loss{operation, "the " + kind + " " + name + " of " + e.Display(table)})
 		}
 	}
-	if !named {
+	if !losesColumns {
 		add(engine.DropColumn, "column", missing(table.ColumnNames(), now.ColumnNames()))
+	}
+	if !named {
 		add(engine.AlterTable, "foreign key", missing(keyNames(table), keyNames(now)))
 	}
 	add(engine.Routines, "trigger", missing(triggerNames(table), triggerNames(now)))

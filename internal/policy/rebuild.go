@@ -116,7 +116,7 @@ func (p *Plan) CheckRebuild(e *Exposure, drop int, rows RebuiltRows) (erases boo
 	}
 	operations := erasures
 	copiedAll := rows.Copied == rows.Old || copying.Does(engine.CreateTable)
-	if copying.Copy.Plain && copiedAll && !rebuilt.Replaces && !p.touchedSinceCopy(drop) {
+	if copying.Copy.Plain && copiedAll && rebuilt.Kind == "" && !rebuilt.Replaces && !p.touchedSinceCopy(drop) {
 		operations = alterations(old, rebuilt, copying.Copy)
 	}
 	if refusal := p.rules.checkOperations(operations...); refusal != nil && asDrop != nil {

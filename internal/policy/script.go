@@ -144,18 +144,20 @@ func (e *Exposure) checkSchemas(schemas []string) error {
 
 // checkTypes keeps a statement about a type from changing a table, or what is the server's own.
 func (e *Exposure) checkTypes(statement *engine.Statement) error {
-	if table, _ := e.Catalog.Type(statement.ChangedType); table != nil {
-		return engine.Errorf(engine.StatementRefused, "%s is the type of a table's rows", statement.ChangedType).WithHint("Use ALTER TABLE.")
+	var schemas []string
+	if statement.NewType.Name != "" {
+		schemas = append(schemas, cmp.Or(statement.NewType.Schema, e.Catalog.DefaultSchema))
 	}
-	var schema string
-	switch {
-	case statement.ChangedType.Name != "":
-		schema = e.Catalog.SchemaOfType(statement.ChangedType)
-	case statement.NewType.Name != "":
-		schema = cmp.Or(statement.NewType.Schema, e.Catalog.DefaultSchema)
+	for _, name := range statement.ChangedTypes {
+		if table, _ := e.Catalog.Type(name); table != nil {
+			return engine.Errorf(engine.StatementRefused, "%s is the type of a table's rows", name).WithHint("Use ALTER TABLE.")
+		}
+		schemas = append(schemas, e.Catalog.SchemaOfType(name))
 	}
-	if e.Catalog.SystemSchemas[schema] {
-		return engine.Errorf(engine.StatementRefused, "%s in the system schema %s is refused", statement.Verb, schema)
+	for _, schema := range schemas {
+		if e.Catalog.SystemSchemas[schema] {
+			return engine.Errorf(engine.StatementRefused, "%s in the system schema %s is refused", statement.Verb, schema)
+		}
 	}
 	return nil
 }

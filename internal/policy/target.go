@@ -48,10 +48,26 @@ func (e *Exposure) withoutAbsent(statement *engine.Statement) (*engine.Statement
 	return &rest, edits
 }
 
+// resolvedBeside spells out the schema of each name that the engine would find beside the statement's subject.
+func (e *Exposure) resolvedBeside(statement *engine.Statement) *engine.Statement {
+	if statement.Effect != engine.ChangesSchema {
+		return statement
+	}
+	resolved := *statement
+	resolved.Tables = slices.Clone(statement.Tables)
+	for i, ref := range resolved.Tables {
+		beside := engine.Name{Schema: ref.Beside, Name: ref.Name.Name}
+		if ref.Beside != "" && ref.Name.Schema == "" && e.Catalog.Table(beside) != nil {
+			resolved.Tables[i].Name = beside
+		}
+	}
+	return &resolved
+}
+
 // AdmitWrite is Admit for a statement that writes. alone is true if nothing else is in its call, which is not a dry run.
 // A schema change must be judged on a fresh catalog.
 func (r WriteRules) AdmitWrite(e *Exposure, sql string, statement *engine.Statement, alone bool) (*Grant, error) {
-	statement, edits := e.withoutAbsent(statement)
+	statement, edits := e.withoutAbsent(e.resolvedBeside(statement))
 	g, err := e.Admit(sql, statement)
 	if err != nil {
 		return nil, err
@@ -119,10 +135,24 @@ func (r WriteRules) checkTarget(e *Exposure, statement *engine.Statement, table 
 		return e.unwritable(table, notAllExposed)
 	case !e.wholeThroughout(table) && !onlyUpdates(statement, table):
 		return e.unwritable(table, notAllExposed).WithHint("It takes only a plain UPDATE, which replaces no row.")
+	case table.Embedded && statement.Does(engine.DropColumn):
+		return e.unwritable(table, "its rows are also the type of a column, whose values would lose that field uncounted").WithHint(askUser)
+	case statement.Does(reshaping...) && e.guardsHidden(table):
+		return e.unwritable(table, "a view that the owner has allowed by name relies on its definition").WithHint(askUser)
 	case replaces && (slices.Contains(r.restricted, engine.Delete) || slices.Contains(r.restricted, engine.Update)):
 		return e.unwritable(table, "its own ON CONFLICT REPLACE can remove rows, which is restricted")
 	}
 	return nil
+}
+
+// reshaping are the operations that can change what the names in a view mean.
+var reshaping = []engine.Operation{engine.DropTable, engine.DropView, engine.RenameTable, engine.AddColumn, engine.DropColumn, engine.RenameColumn, engine.RetypeColumn}
+
+// guardsHidden reports whether a visible view reads a table beside hidden data, so that it may choose which of that is shown.
+func (e *Exposure) guardsHidden(table *engine.Table) bool {
+	return e.hides && slices.ContainsFunc(e.listed, func(view *engine.Table) bool {
+		return isDefinedView(view) && e.drawsOnHidden(view) && slices.Contains(e.holders(view), table)
+	})
 }
 
 const notAllExposed = "not all of it is exposed"

@@ -33,6 +33,9 @@ func (g *Grant) ClarifyViolation(err *engine.Error) {
 		err.Message = atOddsWithHidden
 		err.Hint = ""
 	}
+	if err.Code == engine.ConstraintViolation && slices.ContainsFunc(written, e.isHiddenKeysTarget) {
+		err.Hint = "" // it may tell which value a hidden column holds
+	}
 	if !err.UnnamedKey {
 		return
 	}
@@ -47,6 +50,10 @@ func (g *Grant) ClarifyViolation(err *engine.Error) {
 	if keys != nil {
 		err.Hint = "The foreign key is " + strings.Join(keys, " or ") + "."
 	}
+}
+
+func (e *Exposure) isHiddenKeysTarget(table *engine.Table) bool {
+	return e.hiddenKeyRefersTo(table, func(string) bool { return true })
 }
 
 // mentionsHidden searches a text for any hidden table or column, since keys and triggers can bring in any.

@@ -30,6 +30,10 @@ func (w *walker) readChange(ctx context.Context, start int) error {
 		defer w.markTablesWhole()
 		return w.readMerge(ctx, start, verb, c)
 	case "CREATE", "ALTER", "DROP", "COMMENT", "TRUNCATE":
+		if quotesOddSpace(c.tokens) && hidesQuotes(w.sql) {
+			w.facts.Refuse("a comment or a backslash beside a name with an unusual space")
+			return nil
+		}
 		return w.readSchemaChange(ctx, c)
 	case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT":
 		w.facts.Effect = engine.ControlsTransaction

@@ -125,7 +125,21 @@ func (w *walker) readCreate(ctx context.Context, c *cursor, replaces bool) error
 	if ending.sees("with", "no", "data") {
 		to = max(from, ending.peek().Start)
 	}
-	return w.visitQueryText(ctx, w.from(from)[:to])
+	err := w.visitQueryText(ctx, w.from(from)[:to])
+	if w.facts.Verb == "CREATE VIEW" {
+		w.seekBeside(w.facts.Creates.Schema)
+	}
+	return err
+}
+
+// seekBeside notes that a view's names are sought in its own schema first.
+func (w *walker) seekBeside(schema string) {
+	for i := range w.facts.Tables {
+		w.facts.Tables[i].Beside = schema
+	}
+	for i := range w.facts.Calls {
+		w.facts.Calls[i].AnySchema = w.facts.Calls[i].AnySchema || schema != ""
+	}
 }
 
 // addNewColumn records the name at which the cursor stands.
@@ -178,7 +192,7 @@ func (w *walker) readDefinition(tokens []sqltext.Token) {
 		case token.Is("references"):
 			name := rest.name()
 			if !strings.EqualFold(name.Name, w.facts.Creates.Name) {
-				w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: name, Start: w.base + token.Start, Attached: true})
+				w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: name, Start: w.base + token.Start, Attached: true, Beside: w.facts.SubjectSchema()})
 			}
 		case token.IsAny("cascade", ";") || startsQuery(tokens, i):
 			w.facts.Refuse(strings.ToUpper(token.Text) + " inside " + w.facts.Verb)
@@ -191,12 +205,15 @@ func (w *walker) readDefinition(tokens []sqltext.Token) {
 // startsQuery reports whether the token at an index could be the first of a query.
 func startsQuery(tokens sqltext.Terms, index int) bool {
 	token := tokens[index]
-	if token.IsAny("select", "table", "pivot", "unpivot", "describe", "summarize", "show") {
+	if token.IsAny("select", "table", "pivot", "pivot_wider", "unpivot", "pivot_longer", "describe", "summarize", "show") {
 		return true
 	}
 	// The other words have further uses, but not straight after a bracket.
 	if !tokens.At(index - 1).Is("(") {
 		return false
 	}
-	return token.IsAny("from", "with") || token.Is("values") && tokens.At(index+1).Is("(")
+	if tokens.At(index - 2).Is("enum") {
+		return token.Kind != sqltext.String && !token.Is(")")
+	}
+	return token.IsAny("from", "with", "desc") || token.Is("values") && tokens.At(index+1).Is("(")
 }

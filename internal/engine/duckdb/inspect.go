@@ -15,6 +15,10 @@ import (
 
 // inspect has DuckDB parse exactly the text that would run, so that nothing rests on our own reading of comments and quotes.
 func inspect(ctx context.Context, sql string) ([]engine.Statement, error) {
+	sql, spaces, err := withPlainSpaces(sql)
+	if err != nil {
+		return nil, err
+	}
 	spans := syntax.Split(sql)
 	statements := make([]engine.Statement, len(spans))
 	for i, span := range spans {
@@ -23,6 +27,11 @@ func inspect(ctx context.Context, sql string) ([]engine.Statement, error) {
 		w := &walker{facts: facts, sql: span.Of(sql), base: span.Start, ctes: map[string]int{}}
 		if err := w.readStatement(ctx); err != nil {
 			return nil, shiftPosition(err, utf8.RuneCountInString(sql[:span.Start]))
+		}
+		for ; len(spaces) > 0 && spaces[0].Start < span.End; spaces = spaces[1:] {
+			if spaces[0].Start > span.Start {
+				facts.Edits = append(facts.Edits, sqltext.Edit{Span: spaces[0], Text: " "})
+			}
 		}
 		facts.NumberPlaceholders(w.marks, "$")
 		// The tree's objects are walked in no fixed order.

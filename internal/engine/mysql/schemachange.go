@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -141,8 +142,12 @@ func (w *walker) attach(name *ast.TableName, referenced bool) {
 		return
 	}
 	w.noted = append(w.noted, name)
-	if tableName(name) != w.facts.Creates {
-		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: tableName(name), Start: w.facts.Start, Attached: true, Referenced: referenced})
+	attached := tableName(name)
+	if referenced {
+		attached.Schema = cmp.Or(attached.Schema, w.facts.SubjectSchema())
+	}
+	if attached != w.facts.Creates {
+		w.facts.Tables = append(w.facts.Tables, engine.TableRef{Name: attached, Start: w.facts.Start, Attached: true, Referenced: referenced})
 	}
 }
 

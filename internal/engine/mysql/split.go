@@ -78,7 +78,7 @@ type blockDepth struct {
 
 // within reports whether the tokens are the start of a routine, and end within a block of it.
 func (b *blockDepth) within(tokens tokenList) bool {
-	if len(tokens) == 0 || !tokens[0].Is("create") || tokens.routineKind() == "" {
+	if b.seen == 0 && (len(tokens) == 0 || !tokens[0].Is("create") || tokens.routineKind() == "") {
 		return false
 	}
 	for ; b.seen < len(tokens); b.seen++ {

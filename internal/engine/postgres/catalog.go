@@ -22,6 +22,8 @@ type loader struct {
 	generated map[columnID][]string
 	// composites holds each relation's row type.
 	composites map[uint32]*dataType
+	// stored holds those that a column has.
+	stored map[*dataType]bool
 	// definitions holds what each view draws on, even one that is not the owner's.
 	definitions map[*engine.Table]*engine.Definition
 	// policyBoundViews are the views that read their tables under those tables' row security.
@@ -92,6 +94,7 @@ func newLoader() *loader {
 		tables:      map[uint32]*engine.Table{},
 		columnNames: map[columnID]string{},
 		generated:   map[columnID][]string{},
+		stored:      map[*dataType]bool{},
 		composites:  map[uint32]*dataType{},
 		definitions: map[*engine.Table]*engine.Definition{},
 		routines:    map[*engine.Function]routine{},
@@ -149,6 +152,9 @@ func (l *loader) addColumn(r record) {
 	if composite := l.composites[id.relation]; composite != nil {
 		composite.fields = append(composite.fields, field{[]byte(name), l.typeOf(r.oid(3))})
 	}
+	if holder := l.tables[id.relation]; holder == nil || holder.Kind != engine.ViewKind {
+		l.noteStored(l.typeOf(r.oid(3)))
+	}
 	if table := l.tables[id.relation]; table != nil {
 		column := engine.Column{Name: name, Type: shortTypeName(r.text(4)), Declared: r.text(4), Comment: r.text(5)}
 		if r[6] != nil {
@@ -160,6 +166,23 @@ func (l *loader) addColumn(r record) {
 	}
 	if r[6] != nil {
 		l.generated[id] = r.list(6)
+	}
+}
+
+// noteStored takes the type of a column.
+func (l *loader) noteStored(typ *dataType) {
+	for ; typ != nil; typ = typ.element {
+		if typ.form == compositeForm {
+			l.stored[typ] = true
+		}
+	}
+}
+
+func (l *loader) markEmbedded() {
+	for relation, rows := range l.composites {
+		if table := l.tables[relation]; table != nil {
+			table.Embedded = l.stored[rows]
+		}
 	}
 }
 
@@ -212,6 +235,7 @@ func (l *loader) finish() {
 	l.linkGeneratedColumns()
 	l.foldPartitions()
 	l.indexRowTypes()
+	l.markEmbedded()
 	l.linkAggregates()
 	l.spreadRowSecurity()
 }

@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"sync"
+
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"sqlward/internal/engine"
@@ -12,12 +14,13 @@ var objectOperations = map[ast.ObjectType]engine.Operation{
 
 	// The catalog does not tell whether one of these is the server's own.
 	ast.ObjectType_OBJECT_COLLATION: engine.Routines, ast.ObjectType_OBJECT_TSCONFIGURATION: engine.Routines, ast.ObjectType_OBJECT_TSDICTIONARY: engine.Routines,
+	ast.ObjectType_OBJECT_STATISTIC_EXT: engine.Routines,
 
 	ast.ObjectType_OBJECT_FUNCTION: engine.Routines, ast.ObjectType_OBJECT_PROCEDURE: engine.Routines, ast.ObjectType_OBJECT_ROUTINE: engine.Routines,
 	ast.ObjectType_OBJECT_AGGREGATE: engine.Routines, ast.ObjectType_OBJECT_OPERATOR: engine.Routines, ast.ObjectType_OBJECT_CAST: engine.Routines,
 	ast.ObjectType_OBJECT_TRIGGER: engine.Routines, ast.ObjectType_OBJECT_POLICY: engine.Routines, ast.ObjectType_OBJECT_RULE: engine.Routines,
 
-	ast.ObjectType_OBJECT_SEQUENCE: engine.Sequences, ast.ObjectType_OBJECT_SCHEMA: engine.Schemas, ast.ObjectType_OBJECT_STATISTIC_EXT: engine.AlterTable,
+	ast.ObjectType_OBJECT_SEQUENCE: engine.Sequences, ast.ObjectType_OBJECT_SCHEMA: engine.Schemas,
 	ast.ObjectType_OBJECT_EXTENSION: engine.Extensions, ast.ObjectType_OBJECT_PUBLICATION: engine.Grants,
 }
 
@@ -142,6 +145,7 @@ func (w *walker) move(s *ast.AlterObjectSchemaStmt) {
 	}
 	w.stmt.Sweeping = true
 	w.inSchema(s.Newschema)
+	w.refuseIf(systemSchemas[s.Newschema], "a move into a system schema")
 }
 
 func (w *walker) drop(s *ast.DropStmt) {
@@ -151,6 +155,11 @@ func (w *walker) drop(s *ast.DropStmt) {
 	case isType(s.RemoveType) && len(s.Objects) == 1:
 		w.stmt.IfExists = s.MissingOk
 		w.changesObject(s.RemoveType, s.Objects[0])
+	case isType(s.RemoveType):
+		w.changesObject(s.RemoveType, nil)
+		for _, object := range s.Objects {
+			w.stmt.ChangedTypes = append(w.stmt.ChangedTypes, objectName(object))
+		}
 	default:
 		w.changesObject(s.RemoveType, nil)
 	}
@@ -171,12 +180,13 @@ func (w *walker) drop(s *ast.DropStmt) {
 func (w *walker) dropRelations(s *ast.DropStmt, op engine.Operation) {
 	w.stmt.IfExists = s.MissingOk
 	w.stmt.Record(op)
+	spans := sync.OnceValue(w.listedNames)
 	for i, object := range s.Objects {
 		if op == engine.DropIndex {
 			w.stmt.Indexes = append(w.stmt.Indexes, objectName(object))
 		} else {
 			w.writes(objectName(object))
-			w.stmt.Tables[i].Substitution = func() (engine.Substitution, bool) { return w.listedName(i), true }
+			w.stmt.Tables[i].Substitution = func() (engine.Substitution, bool) { return engine.Substitution{Span: spans()[i]}, true }
 		}
 	}
 }
@@ -192,8 +202,10 @@ func (w *walker) comment(s *ast.CommentStmt) {
 		w.writes(qualifiedName(parts[:len(parts)-1]))
 	case isType(s.Objtype):
 		w.changesType(objectName(s.Object))
-	case objectOperations[s.Objtype] != "" || s.Objtype == ast.ObjectType_OBJECT_DOMCONSTRAINT:
+	case s.Objtype == ast.ObjectType_OBJECT_DOMCONSTRAINT:
 		w.stmt.Unconfined = true
+	case objectOperations[s.Objtype] != "":
+		w.changesObject(s.Objtype, nil)
 	default:
 		w.stmt.Refuse("a COMMENT on what is not in a schema")
 	}

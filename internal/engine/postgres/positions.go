@@ -86,18 +86,16 @@ func (w *walker) starSpan(star *ast.ColumnRef) sqltext.Span {
 	return span
 }
 
-// listedName finds one of the names after IF EXISTS, to which the tree gives no place.
-func (w *walker) listedName(index int) engine.Substitution {
-	tokens := slices.Collect(Syntax.Tokens(w.sql[:w.stmt.End], w.stmt.Start))
-	tokens = tokens[slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("exists") })+1:]
-	isComma := func(t sqltext.Token) bool { return t.Is(",") }
-	for range index {
-		tokens = tokens[slices.IndexFunc(tokens, isComma)+1:]
+// listedNames finds the names after IF EXISTS, to which the tree gives no place.
+func (w *walker) listedNames() []sqltext.Span {
+	_, list := w.terms().Cut("exists")
+	list = list.Skip(1)
+	if last := len(list) - 1; last > 0 && list[last].IsAny("cascade", "restrict") && !list[last-1].IsAny(".", ",") {
+		list = list[:last]
 	}
-	if end := slices.IndexFunc(tokens, isComma); end >= 0 {
-		tokens = tokens[:end]
-	} else if last := len(tokens) - 1; last > 0 && tokens[last].IsAny("cascade", "restrict") && !tokens[last-1].Is(".") {
-		tokens = tokens[:last]
+	var spans []sqltext.Span
+	for _, name := range list.Items() {
+		spans = append(spans, name.Span())
 	}
-	return engine.Substitution{Span: sqltext.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End}}
+	return spans
 }

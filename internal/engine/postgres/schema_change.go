@@ -40,6 +40,10 @@ func (w *walker) schemaChange(statement any) {
 	case *ast.ReindexStmt:
 		w.reindex(s)
 	case *ast.CreateStatsStmt:
+		if s.Defnames != nil {
+			w.stmt.NewType = qualifiedName(s.Defnames)
+			w.inSchema(w.stmt.NewType.Schema)
+		}
 		w.stmt.Record(engine.AlterTable)
 		w.define(s)
 	case *ast.AlterTableStmt:

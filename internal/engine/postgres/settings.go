@@ -152,6 +152,7 @@ func (w *walker) setting(name, value string, local bool) {
 		w.stmt.Ignore()
 	case name == "standard_conforming_strings" && !strings.Contains(w.sql, `\`):
 		w.stmt.Ignore() // it bears on backslashes alone
+	case len(value) > maxSettingBytes:
 	case name == "search_path" && closedSchemas().MatchString(value):
 	case slices.Contains(sentSettings, name):
 		sql := "SELECT pg_catalog.set_config('" + name + "', " + sqltext.Literal(value) + ", true)"
@@ -159,6 +160,9 @@ func (w *walker) setting(name, value string, local bool) {
 		w.settings.note(name, sql, local)
 	}
 }
+
+// maxSettingBytes bounds a value, which each COMMIT of a script may have to send again.
+const maxSettingBytes = 1024
 
 // closedSchemas matches those that may not be on a search path, however its list is quoted.
 var closedSchemas = lazy.Regexp(`(?i)pg_temp|pg_toast|information_schema`)

@@ -26,7 +26,11 @@ func (w *walker) typeChange(statement any) {
 	case *ast.AlterEnumStmt:
 		w.stmt.Record(engine.Types)
 		w.changesType(qualifiedName(s.TypeName))
-		w.stmt.Unconfined = s.OldVal != "" // a renamed value changes in every table
+		if s.OldVal != "" {
+			// A renamed value changes in every table.
+			w.stmt.Record(engine.Update)
+			w.stmt.Unconfined = true
+		}
 	case *ast.AlterDomainStmt:
 		w.stmt.Record(engine.Types)
 		w.stmt.Unconfined = true
@@ -56,7 +60,9 @@ func (w *walker) createType(name engine.Name) {
 
 // changesType names an existing type, which might be the row type of a hidden table.
 func (w *walker) changesType(name engine.Name) {
-	w.stmt.ChangedType = name
+	w.stmt.ChangedTypes = append(w.stmt.ChangedTypes, name)
+	// Under a new name, the functions of its checks and casts would not be judged.
+	w.stmt.Calls = append(w.stmt.Calls, engine.Call{Name: name, Arguments: castArguments, Counted: true})
 	w.inSchema(name.Schema)
 	w.stmt.Types = append(w.stmt.Types, engine.TypeRef{Name: name})
 }
@@ -68,7 +74,10 @@ func (w *walker) createRange(s *ast.CreateRangeStmt) {
 		case "subtype":
 			w.refuseIf(option.Arg.GetTypeName() == nil, "a subtype in quotes")
 			w.branch(reflect.ValueOf(option.Arg))
-		case "collation", "multirange_type_name":
+		case "multirange_type_name":
+			names := option.Arg.GetTypeName().GetNames()
+			w.refuseIf(names == nil || qualifiedName(names).Schema != w.stmt.NewType.Schema, "a multirange in another schema")
+		case "collation":
 		default:
 			w.stmt.Record(engine.Routines) // the others name functions
 		}

@@ -34,6 +34,8 @@ type writer struct {
 	tracksCounts bool
 	// counted holds the tables that may have a count in the session. It is nil when that could be any.
 	counted overwrites
+	// reshaped is true once the transaction has changed the schema or run a block. A table may then have a count, and no lock or name.
+	reshaped bool
 	// spoiled is true once a routine has run, which may have left anything in the session.
 	spoiled bool
 	db      *database
@@ -53,6 +55,7 @@ func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
 	open := each(openWriteSQL, func(r record) { w.tracksCounts = r.bool(0) })
 	err := w.failure(ctx, w.send(ctx, append(w.opening(beginWrite), open)...))
 	w.writing = err == nil
+	w.reshaped = false
 	if err != nil {
 		w.abandon()
 	}
@@ -77,6 +80,7 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 		run.fields = rows.describe
 		run.row = rows.row
 		w.spoiled = w.spoiled || statement.Opaque
+		w.reshaped = w.reshaped || statement.Facts.Effect == engine.ChangesSchema || len(statement.Facts.Parts) > 0
 		for _, sql := range statement.Facts.Setup {
 			steps = append(steps, step{sql: sql})
 		}
@@ -104,7 +108,7 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 		tally.Uncountable = "a trigger or a routine emptied, dropped or rewrote a table, or changed a foreign one"
 	}
 	tally.Indirect = max(after.since(before)-ownInStatistics(batch, tally), 0)
-	if !w.pooled {
+	if !w.pooled && !w.reshaped {
 		maps.Copy(before, after)
 		w.counted = before
 	}

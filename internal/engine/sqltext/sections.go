@@ -9,31 +9,38 @@ import (
 
 // These match the comments with which goose, sql-migrate, dbmate, Play, MyBatis, tern and others part a migration file.
 var (
-	upMark   = lazy.Regexp(`(?i)^[-#\s]+(\+(goose|migrate)\s+up\b|migrate:up\b|!ups\b|up( migration)?\s*$)`)
+	upMark   = lazy.Regexp(`(?i)^[-#\s]+(\+(goose|migrate)\s+up\b|migrate:up\b|!ups\b|(up( migration)?|upgrade)[-\s]*$)`)
 	downMark = lazy.Regexp(`(?i)^[-#\s]+(\+(goose|migrate)\s+down\b|migrate:down\b|!downs\b|//\s*@undo\b|create above / drop below)`)
 	// plainDownMark could be anyone's remark, unless an upMark comes before it.
-	plainDownMark = lazy.Regexp(`(?i)^[-#\s]+down( migration)?\s*$`)
+	plainDownMark = lazy.Regexp(`(?i)^[-#\s]+(down( migration)?|downgrade)[-\s]*$`)
 )
 
-// WithoutDown blanks the part of a migration file that would take the rest back, and reports whether there was one.
-// A text that is nothing but that part stays as it is. Every character keeps its place.
+// WithoutDown blanks the parts of a migration file that would take the rest back, and reports whether there were any.
+// A text that is nothing but such a part stays as it is. Every character keeps its place.
 func (s Syntax) WithoutDown(sql string) (up string, found bool) {
-	down := Span{Start: -1, End: len(sql)}
-	sawUp := false
+	var downs []Span
+	var sawUp, inDown bool
 	for comment := range s.Comments(sql) {
 		switch text := comment.Of(sql); {
 		case upMark().MatchString(text):
-			sawUp = true
-			if down.Start >= 0 {
-				down.End = min(down.End, comment.Start)
+			if inDown {
+				downs[len(downs)-1].End = comment.Start
 			}
-		case down.Start < 0 && (downMark().MatchString(text) || sawUp && plainDownMark().MatchString(text)):
-			down.Start = comment.Start
+			sawUp = true
+			inDown = false
+		case !inDown && (downMark().MatchString(text) || sawUp && plainDownMark().MatchString(text)):
+			downs = append(downs, Span{Start: comment.Start, End: len(sql)})
+			inDown = true
 		}
 	}
-	if down.Start < 0 || !sawUp && s.Next(sql, 0).Start > down.Start {
+	if downs == nil || !sawUp && s.Next(sql, 0).Start > downs[0].Start {
 		return sql, false
 	}
-	blank := strings.Repeat(" ", utf8.RuneCountInString(down.Of(sql)))
-	return strings.TrimRight(sql[:down.Start]+blank+sql[down.End:], " "), true
+	var kept strings.Builder
+	at := 0
+	for _, down := range downs {
+		kept.WriteString(sql[at:down.Start] + strings.Repeat(" ", utf8.RuneCountInString(down.Of(sql))))
+		at = down.End
+	}
+	return strings.TrimRight(kept.String()+sql[at:], " "), true
 }
