@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (o openDatabases) gateways() tools.Databases {
 func (o openDatabases) reachedAs(wanted config.Database) *gateway.Gateway {
 	for _, db := range o {
 		has := db.settings
-		if slices.Equal(has.Targets, wanted.Targets) && has.Engine == wanted.Engine &&
+		if slices.Equal(has.Targets, wanted.Targets) && reflect.DeepEqual(has.Engine, wanted.Engine) &&
 			has.Gateway.Pool == wanted.Gateway.Pool && has.Gateway.Name == wanted.Gateway.Name {
 			return db.gateway
 		}

@@ -94,17 +94,20 @@ func (f Flags) database() (Database, error) {
 	level := writeLevel(f.Write.value, f.WriteSchema.value)
 	rules, rulesErr := f.rules()
 	writes, writesErr := policy.NewWriteRules(level, int64(f.MaxAffected.value), f.Restrict.values(), f.Permit.values())
-	if err := cmp.Or(rulesErr, writesErr, f.checkLimits()); err != nil {
+	encoding, encodingErr := encodingName("--encoding", f.Encoding.value)
+	if err := cmp.Or(rulesErr, writesErr, encodingErr, f.checkLimits()); err != nil {
 		return Database{}, err
 	}
 	writes.Approve = f.Approve.value
 	return Database{
 		Engine: engine.Options{
-			Schema:       f.Schema.value,
-			OtherSchemas: rules.NamesSchemas(),
-			Writable:     level > policy.ReadOnly,
-			AuthToken:    f.AuthToken.value,
-			Timeout:      f.Timeout.value,
+			Schema:           f.Schema.value,
+			OtherSchemas:     rules.NamesSchemas(),
+			Writable:         level > policy.ReadOnly,
+			AuthToken:        f.AuthToken.value,
+			Timeout:          f.Timeout.value,
+			Encoding:         encoding,
+			RulesNameColumns: rules.NamesColumns(),
 		},
 		Gateway: gateway.Settings{
 			Rules:    rules,

@@ -18,6 +18,7 @@ type file struct {
 	ServerFlags
 	Database  List                       `toml:"database"`
 	Databases map[string]databaseSection `toml:"databases"`
+	Files     map[string]filesSection    `toml:"files"`
 	Queries   map[string]querySection    `toml:"queries"`
 	Tokens    map[string]tokenSection    `toml:"tokens"`
 }
@@ -76,10 +77,15 @@ func parseFile(content []byte, folder string, given Flags) (Config, error) {
 	databases, databasesErr := readSections("databases", f.Databases, database)
 	queries, queriesErr := readSections("queries", f.Queries, querySection.query)
 	tokens, tokensErr := readSections("tokens", f.Tokens, tokenSection.token)
+	files, filesErr := fileRules(f.Files, folder)
+	c.Default.Engine.Files = files
+	for i := range databases {
+		databases[i].Engine.Files = files
+	}
 	c.Databases = databases
 	c.Queries = queries
 	c.Tokens = append(c.Tokens, tokens...)
-	return c, cmp.Or(databasesErr, queriesErr, tokensErr)
+	return c, cmp.Or(databasesErr, queriesErr, tokensErr, filesErr)
 }
 
 // plainName is what every MCP client takes as the name of a tool.

@@ -25,6 +25,7 @@ type DatabaseFlags struct {
 	AllowFunction List            `toml:"allow_function" group:"Exposure" sep:"none" placeholder:"NAME,..." help:"Allow these functions beyond the safe ones."`
 	Schema        Setting[string] `toml:"schema" group:"Exposure" placeholder:"NAME" help:"Where unqualified names resolve."`
 	Notes         Setting[string] `toml:"notes" group:"Exposure" placeholder:"TEXT" help:"What the agent should know about the data."`
+	Encoding      Setting[string] `toml:"encoding" group:"Exposure" placeholder:"NAME" help:"Encoding of data files that are not UTF-8, such as windows-1252."`
 	Require       List            `toml:"require" group:"Exposure" sep:"none" placeholder:"TABLE[.COLUMN],..." help:"Serve nothing unless these are there."`
 
 	Write       Switch       `toml:"write" group:"Writes" help:"Add write_query."`

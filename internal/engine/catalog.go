@@ -33,6 +33,8 @@ type Catalog struct {
 	// IsSystemName reports whether a name is that of a table which --allow must name, or that hiding anything hides.
 	// Its answer does not depend on what the owner has made. It may be nil.
 	IsSystemName func(*Catalog, Name) bool
+	// PassedOver names the files and folders that make no table.
+	PassedOver []string
 	// Private is the engine's own.
 	Private any
 

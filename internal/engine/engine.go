@@ -38,6 +38,11 @@ type Options struct {
 	AuthToken string
 	// Timeout is the most that any call lasts. A server that can is told to enforce it too.
 	Timeout time.Duration
+	// Encoding is that of the data files whose rule names none. Of the Files rules, the first that matches holds.
+	Encoding string
+	Files    []FileRule
+	// RulesNameColumns is true if the first catalog must have every column, even at some cost.
+	RulesNameColumns bool
 }
 
 // An Engine is one database. It is safe for concurrent use.
@@ -49,6 +54,11 @@ type Engine interface {
 	Inspect(ctx context.Context, sql string) ([]Statement, error)
 	// Connect opens a connection through which nothing can be written.
 	Connect(ctx context.Context) (Conn, error)
+}
+
+// A Closer is an Engine that keeps something beyond its connections.
+type Closer interface {
+	Close()
 }
 
 // A Seeder is an Engine that can be given its first tables.

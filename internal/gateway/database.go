@@ -123,4 +123,7 @@ func (db *database) close() {
 	patience, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	await(patience, db.readers.close)
+	if closer, ok := db.engine.(engine.Closer); ok {
+		closer.Close()
+	}
 }

@@ -23,7 +23,8 @@ func (e *Exposure) applyDenies() {
 		matched := false
 		for _, table := range e.Catalog.Tables() {
 			for _, column := range table.Columns {
-				if pattern.matches(table.Schema, table.Name, column.Name) {
+				names := func(name string) bool { return pattern.matches(table.Schema, table.Name, name) }
+				if names(column.Name) || slices.ContainsFunc(column.Headings, names) {
 					matched = true
 					e.hideEverywhere(table, column.Name)
 				}

@@ -262,3 +262,11 @@ func (e *Exposure) ForeignKeys(table *engine.Table) []engine.ForeignKey {
 
 // Listed returns the tables that a listing shows. The caller must not change the slice.
 func (e *Exposure) Listed() []*engine.Table { return e.listed }
+
+// PassedOver returns the names of the files that make no table, unless the rules could be meant to hide any.
+func (e *Exposure) PassedOver() []string {
+	if !e.rules.allowsEverything(false) || len(e.rules.deny) > 0 || e.rules.caller != nil {
+		return nil
+	}
+	return e.Catalog.PassedOver
+}

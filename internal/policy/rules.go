@@ -51,6 +51,9 @@ func (r Rules) NamesSchemas() bool {
 	return slices.ContainsFunc(slices.Concat(r.allow, r.allowFunction), func(p Pattern) bool { return !p.bare() })
 }
 
+// NamesColumns reports whether anything is served only if some column is found.
+func (r Rules) NamesColumns() bool { return len(r.denyColumn)+len(r.require) > 0 }
+
 // ClosedHint tells how to open a closed server.
 const ClosedHint = "No table is exposed yet. The owner must start sqlward with --allow-all, or with --allow and a list of tables."
 

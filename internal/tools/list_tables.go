@@ -113,6 +113,10 @@ func (t *ListTables) addTables(listing *Listing, exposure *policy.Exposure, g *g
 		for _, note := range g.Notes() {
 			listing.Notes = append(listing.Notes, result.Shorten(note, g.MaxBytes()/4))
 		}
+		if names := exposure.PassedOver(); len(names) > 0 {
+			note := "Passed over, as no table: " + strings.Join(names, ", ")
+			listing.Notes = append(listing.Notes, result.Shorten(note, min(2*listedCommentBytes, g.MaxBytes()/10)))
+		}
 	}
 	if len(matches) == 0 && len(exposure.Listed()) > 0 {
 		listing.Notes = append(listing.Notes, "No table, column or comment matches the pattern.")

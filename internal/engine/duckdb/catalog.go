@@ -6,6 +6,7 @@ import (
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/duckdb/datafiles"
+	"sqlward/internal/engine/duckdb/dialect"
 	"sqlward/internal/engine/duckdb/host"
 )
 
@@ -44,8 +45,8 @@ type tableOIDs map[*engine.Table]string
 
 // A loader builds a catalog.
 type loader struct {
-	session    *host.Session
-	fileTables map[string]*datafiles.Table
+	session *host.Session
+	views   *datafiles.Views
 
 	catalog *engine.Catalog
 	oids    tableOIDs
@@ -62,11 +63,14 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	oids := tableOIDs{}
 	l := &loader{
 		session:     c.session,
-		fileTables:  c.shared.instance.fileTables,
+		views:       c.shared.instance.views,
 		catalog:     &engine.Catalog{Version: version, IgnoreCase: true, IsSystemName: isSystemName, Private: oids},
 		oids:        oids,
 		byOID:       map[string]*engine.Table{},
 		viewQueries: map[*engine.Table]string{},
+	}
+	if l.views != nil {
+		l.catalog.PassedOver = l.views.PassedOver
 	}
 	if err := l.load(ctx); err != nil {
 		return nil, err
@@ -128,7 +132,7 @@ func (l *loader) addTable(row []string) {
 	viewSQL := row[6]
 	table := &engine.Table{Schema: row[2], Name: row[3], Comment: row[4], Class: engine.User}
 	table.ApproxRows, _ = strconv.ParseInt(row[5], 10, 64)
-	file := l.fileTables[table.Name]
+	file := l.views.Table(table.Name)
 	switch {
 	case database == systemCatalog && l.catalog.Table(table.QualifiedName()) != nil:
 		return // a user's table has taken the name
@@ -137,9 +141,7 @@ func (l *loader) addTable(row []string) {
 	case database == systemCatalog:
 		table.Class = engine.System
 	case file != nil:
-		table.Comment = file.Remark
-		table.ApproxRows = file.Rows
-		table.Fault = file.Fault
+		addFileFacts(table, file)
 	case viewSQL != "":
 		table.Kind = engine.ViewKind
 		l.viewQueries[table] = viewQuery(viewSQL)
@@ -151,7 +153,9 @@ func (l *loader) addTable(row []string) {
 	}
 	l.catalog.AddTable(table, aliases...)
 	l.oids[table] = oid
-	l.byOID[oid] = table
+	if table.Columns == nil {
+		l.byOID[oid] = table
+	}
 }
 
 // isSystemName is Catalog.IsSystemName.
@@ -179,11 +183,11 @@ func (l *loader) addKey(row []string) {
 		return
 	}
 	if row[1] == "PRIMARY KEY" {
-		table.PrimaryKey = jsonStrings(row[2])
+		table.PrimaryKey = dialect.Strings(row[2])
 		return
 	}
 	if target := l.catalog.Table(engine.Name{Schema: table.Schema, Name: row[3]}); target != nil {
-		key := engine.ForeignKey{Columns: jsonStrings(row[2]), Target: target, References: jsonStrings(row[4])}
+		key := engine.ForeignKey{Columns: dialect.Strings(row[2]), Target: target, References: dialect.Strings(row[4])}
 		table.ForeignKeys = append(table.ForeignKeys, key)
 	}
 }

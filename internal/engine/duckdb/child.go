@@ -45,10 +45,6 @@ func accessMode(config host.Config) string {
 // memoryLimitSQL gives 2 GiB, or on a small machine half of DuckDB's own choice, which is 80% of the machine or container.
 const memoryLimitSQL = "SELECT least(parse_formatted_bytes(current_setting('memory_limit')) // 2, 2147483648)"
 
-func setMemoryLimitSQL(bytes int64) string {
-	return fmt.Sprintf("SET memory_limit = '%d bytes'", bytes)
-}
-
 // limitMemory lowers a database's memory limit, and returns it in bytes.
 func limitMemory(db *native.Database) (int64, error) {
 	conn, err := db.Connect()
@@ -64,7 +60,7 @@ func limitMemory(db *native.Database) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return limit, conn.Exec(setMemoryLimitSQL(limit))
+	return limit, conn.Exec(fmt.Sprintf("SET memory_limit = '%d bytes'", limit))
 }
 
 func (d childDatabase) MemoryLimit() int64 { return d.memoryLimit }

@@ -46,6 +46,11 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 
 // prepareFor readies the instance for a statement, and checks that what the statement was judged on still holds.
 func (c *conn) prepareFor(ctx context.Context, basis engine.Basis) error {
+	for _, named := range basis.Names {
+		if err := c.need(ctx, named.Table); err != nil {
+			return err
+		}
+	}
 	if basis.Fenced {
 		if err := c.shared.instance.ignoreStatistics(ctx); err != nil {
 			return err

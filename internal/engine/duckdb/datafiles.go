@@ -1,11 +1,8 @@
 package duckdb
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"os"
-	"slices"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/address"
@@ -30,8 +27,17 @@ func openDataFiles(targets []string, options engine.Options) (engine.Engine, err
 	for i, target := range targets {
 		paths[i], _ = address.FilePath(target)
 	}
-	return &database{source: dataFiles{set: datafiles.NewSet(paths)}, options: options}, nil
+	set := datafiles.NewSet(paths, options)
+	return filesDatabase{database: &database{source: dataFiles{set: set}, options: options}, set: set}, nil
 }
+
+// A filesDatabase is the engine of data files, whose copies outlast its instances.
+type filesDatabase struct {
+	*database
+	set *datafiles.Set
+}
+
+func (d filesDatabase) Close() { d.set.Close() }
 
 // dataFiles is the source of a DuckDB in memory that has a view for each file.
 type dataFiles struct {
@@ -48,59 +54,68 @@ func (f dataFiles) stat() (snapshot, error) { return f.set.Stat() }
 
 func (dataFiles) stillServes(opened, now snapshot) bool { return opened.equal(now) }
 
-func (f dataFiles) open(files snapshot) (*instance, error) {
+func (f dataFiles) open(snapshot) (*instance, error) {
 	process, err := host.Start(host.Config{})
 	if err != nil {
 		return nil, err
 	}
-	tables, err := f.createViews(process, files)
-	if err != nil {
-		process.Close()
-		return nil, err
+	in := &instance{process: process}
+	err = in.inSession(func(session *host.Session) (err error) {
+		in.views, err = f.set.CreateViews(session)
+		return err
+	})
+	if err == nil {
+		err = in.confine(in.views.Paths, []string{in.views.Folder})
 	}
-	in := &instance{process: process, fileTables: tables}
-	if err := in.confine(slices.Collect(maps.Keys(files))); err != nil {
+	if err != nil {
 		process.Close()
 		return nil, err
 	}
 	return in, nil
 }
 
-func (f dataFiles) createViews(process *host.Process, files snapshot) (map[string]*datafiles.Table, error) {
-	session, err := process.Connect()
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	return f.set.CreateViews(context.Background(), fileSession{process: process, session: session}, files)
-}
-
-// A fileSession is the datafiles.Session of a DuckDB in a child process.
-type fileSession struct {
-	process *host.Process
-	session *host.Session
-}
-
-func (f fileSession) Exec(ctx context.Context, script string) error {
-	return f.session.Exec(ctx, script)
-}
-
-func (f fileSession) Rows(ctx context.Context, query string) (engine.Rows, error) {
-	return f.session.Rows(ctx, query)
-}
-
-func (f fileSession) RowsWithin(ctx context.Context, memoryBytes int64, query string) (engine.Rows, error) {
-	if err := f.Exec(ctx, setMemoryLimitSQL(memoryBytes)); err != nil {
-		return nil, err
-	}
-	rows, err := f.Rows(ctx, query)
-	restoreErr := f.Exec(ctx, setMemoryLimitSQL(f.process.MemoryLimit()))
-	return rows, cmp.Or(err, restoreErr)
-}
-
-func (f fileSession) Lost() error {
-	if f.process.Alive() || f.process.OutgrewMemory() {
+// need waits until a data file's table can be read. If the call gives up, the reading goes on for a later one.
+func (c *conn) need(ctx context.Context, table *engine.Table) error {
+	shared := c.shared
+	if table == nil || shared.instance.views.Ready(table.Name) {
 		return nil
 	}
-	return host.EndedError()
+	done := make(chan error, 1)
+	c.database.stay(shared)
+	go func() {
+		defer c.database.leave(shared)
+		done <- shared.instance.inSession(func(session *host.Session) error {
+			return shared.instance.views.Load(session, table.Name, shared.noteSchemaChange)
+		})
+	}()
+	waiting, cancel := c.database.patience(ctx)
+	defer cancel()
+	select {
+	case err := <-done:
+		return err
+	case <-waiting.Done():
+		return stillReading()
+	}
+}
+
+// addFileFacts does not ask DuckDB for the columns, since the view may be replaced at any time.
+func addFileFacts(table *engine.Table, file *datafiles.Table) {
+	table.Comment = file.Remark
+	table.ApproxRows = file.Rows
+	table.Fault = file.Fault
+	for _, column := range file.Columns {
+		table.Columns = append(table.Columns, engine.Column{Name: column.Name, Type: shortTypeName(column.Type), Comment: column.Comment, Headings: column.Headings})
+	}
+}
+
+// describeFile reads all of the file, so that the types are those of every row.
+func (c *conn) describeFile(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Details, error) {
+	if err := c.prepareFor(ctx, engine.Basis{Catalog: catalog, Names: []engine.Resolution{{Table: table}}}); err != nil {
+		return nil, err
+	}
+	details := &engine.Details{}
+	for _, column := range table.Columns {
+		details.Columns = append(details.Columns, engine.ColumnDetails{Name: column.Name, Type: column.Type, Comment: column.Comment})
+	}
+	return details, nil
 }

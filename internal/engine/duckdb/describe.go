@@ -5,12 +5,16 @@ import (
 	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/duckdb/dialect"
 	"sqlward/internal/engine/kit"
 )
 
 const indexesSQL = `SELECT index_name, is_unique, sql FROM system.main.duckdb_indexes() WHERE table_oid::VARCHAR = $1 ORDER BY 1`
 
 func (c *conn) Describe(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Details, error) {
+	if c.shared.instance.views.Table(table.Name) != nil {
+		return c.describeFile(ctx, table, catalog)
+	}
 	oid := []string{catalog.Private.(tableOIDs)[table]}
 	details := &engine.Details{}
 	err := runQueries(ctx, c.session, []catalogQuery{
@@ -63,7 +67,7 @@ func describeColumn(details *engine.Details, row []string) {
 }
 
 func describeConstraint(details *engine.Details, row []string) {
-	columns := jsonStrings(row[2])
+	columns := dialect.Strings(row[2])
 	switch row[1] {
 	case "UNIQUE":
 		details.Unique = append(details.Unique, columns)

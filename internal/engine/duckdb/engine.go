@@ -42,9 +42,8 @@ func (d *database) Connect(ctx context.Context) (engine.Conn, error) {
 }
 
 // connect waits for a file that another of our databases holds, as the one from before a reload does until its calls end.
-// It gives up just before the call would, so that the agent learns why.
 func (d *database) connect(ctx context.Context) (*conn, error) {
-	waiting, cancel := context.WithTimeout(ctx, d.options.Timeout-d.options.Timeout/10)
+	waiting, cancel := d.patience(ctx)
 	defer cancel()
 	for {
 		c, err := d.connectOnce(ctx)
@@ -58,6 +57,11 @@ func (d *database) connect(ctx context.Context) (*conn, error) {
 			return nil, err
 		}
 	}
+}
+
+// patience ends just before a call would, so that the agent learns what it was waiting for.
+func (d *database) patience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, d.options.Timeout-d.options.Timeout/10)
 }
 
 func (d *database) connectOnce(ctx context.Context) (*conn, error) {

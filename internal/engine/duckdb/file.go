@@ -99,7 +99,7 @@ func (f databaseFile) open(files snapshot) (*instance, error) {
 		held.release()
 	}()
 	in := &instance{process: process}
-	if err := in.confine(nil); err != nil {
+	if err := in.confine(nil, nil); err != nil {
 		process.Close()
 		return nil, err
 	}

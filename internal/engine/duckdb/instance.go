@@ -2,33 +2,29 @@ package duckdb
 
 import (
 	"context"
-	"strings"
 	"sync/atomic"
 
 	"sqlward/internal/engine/duckdb/datafiles"
+	"sqlward/internal/engine/duckdb/dialect"
 	"sqlward/internal/engine/duckdb/host"
-	"sqlward/internal/engine/sqltext"
 )
 
 // An instance is one running DuckDB.
 type instance struct {
 	process *host.Process
-	// fileTables describes the views that stand for data files, by name.
-	fileTables map[string]*datafiles.Table
+	// views is nil unless it serves data files.
+	views *datafiles.Views
 	// ignoresStatistics is set once the optimizer has been told to.
 	ignoresStatistics atomic.Bool
 }
 
-// confine leaves the instance able to reach only the given files, for good. It must be called before
+// confine leaves the instance able to reach only the given files and folders, for good. It must be called before
 // an agent's SQL runs: read-only mode alone still reads and writes any file.
-func (in *instance) confine(paths []string) error {
-	literals := make([]string, len(paths))
-	for i, path := range paths {
-		literals[i] = sqltext.Literal(path)
-	}
+func (in *instance) confine(paths, folders []string) error {
 	return in.exec(context.Background(), `
 		SET GLOBAL TimeZone = 'UTC';
-		SET allowed_paths = [`+strings.Join(literals, ", ")+`];
+		SET allowed_paths = `+dialect.List(paths)+`;
+		SET allowed_directories = `+dialect.List(folders)+`;
 		SET enable_external_access = false;
 		SET allowed_configs = ['errors_as_json', 'schema', 'disabled_optimizers'];
 		SET lock_configuration = true`)
@@ -49,10 +45,14 @@ func (in *instance) ignoreStatistics(ctx context.Context) error {
 
 // exec runs a script in a session of its own.
 func (in *instance) exec(ctx context.Context, script string) error {
+	return in.inSession(func(session *host.Session) error { return session.Exec(ctx, script) })
+}
+
+func (in *instance) inSession(work func(*host.Session) error) error {
 	session, err := in.process.Connect()
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	return session.Exec(ctx, script)
+	return work(session)
 }

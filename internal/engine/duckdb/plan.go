@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/duckdb/dialect"
 )
 
 // planPrefix asks for JSON, because DuckDB's own drawing of a plan is mostly boxes.
@@ -52,7 +53,7 @@ func outline(operators []operator, indent string) []string {
 func detailText(detail json.RawMessage) string {
 	var single string
 	if err := json.Unmarshal(detail, &single); err != nil {
-		return strings.Join(jsonStrings(string(detail)), ", ")
+		return strings.Join(dialect.Strings(string(detail)), ", ")
 	}
 	return single
 }

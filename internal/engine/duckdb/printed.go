@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"encoding/json"
 	"strings"
 
 	"sqlward/internal/engine/sqltext"
@@ -66,11 +65,4 @@ func enumLabelsOf(typeName string) []string {
 		}
 	}
 	return labels
-}
-
-// jsonStrings reads a JSON array of strings. NULL has none.
-func jsonStrings(array string) []string {
-	var items []string
-	_ = json.Unmarshal([]byte(array), &items)
-	return items
 }

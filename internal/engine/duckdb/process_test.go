@@ -59,28 +59,23 @@ func TestAProcessThatEndsTakesNothingWithIt(t *testing.T) {
 	}
 }
 
-func TestAFileIsNotBlamedForTheEndOfTheProcessThatExaminedIt(t *testing.T) {
+func TestAFileIsNotBlamedForTheEndOfTheProcessThatReadIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sound.csv")
 	Check(t, os.WriteFile(path, []byte("n,text\n1,a\n"), 0o600))
-	source := dataFiles{set: datafiles.NewSet([]string{path})}
-	files, err := source.stat()
-	Check(t, err)
-	process, err := host.Start(host.Config{})
-	Check(t, err)
-	defer process.Close()
-	session, err := process.Connect()
-	Check(t, err)
-	endProcess(t, session)
-	_, err = source.set.CreateViews(t.Context(), fileSession{process: process, session: session}, files)
-	if err == nil {
-		t.Fatal("a process that had ended made views")
-	}
-
-	next, err := source.open(files)
-	Check(t, err)
-	defer next.process.Close()
-	table := next.fileTables["sound"]
-	if table.Fault != "" || table.Rows != 1 {
-		t.Errorf("the table is %+v", table)
+	source := dataFiles{set: datafiles.NewSet([]string{path}, engine.Options{})}
+	defer source.set.Close()
+	for _, ends := range []bool{true, false} {
+		in, err := source.open(nil)
+		Check(t, err)
+		defer in.process.Close()
+		err = in.inSession(func(session *host.Session) error {
+			if ends {
+				endProcess(t, session)
+			}
+			return in.views.Load(session, "sound", func() {})
+		})
+		if table := in.views.Table("sound"); ends != (err != nil) || ends == in.views.Ready("sound") || table.Fault != "" {
+			t.Errorf("ended: %t; the error is %v, and the table %+v", ends, err, table)
+		}
 	}
 }

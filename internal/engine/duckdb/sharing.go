@@ -31,8 +31,18 @@ func (s *sharedInstance) waitUntilOpen(ctx context.Context) error {
 		return s.err
 	case <-ctx.Done():
 		// The reading goes on, so that a huge file is ready for a later call.
-		return engine.Errorf(engine.Busy, "the files are still being read").WithHint("Try again shortly.")
+		return stillReading()
 	}
+}
+
+func stillReading() error {
+	return engine.Errorf(engine.Busy, "the files are still being read").WithHint("Try again shortly.")
+}
+
+func (s *sharedInstance) noteSchemaChange() {
+	s.schemaMu.Lock()
+	defer s.schemaMu.Unlock()
+	s.schemaChanges++
 }
 
 // failed reports whether the instance could not be opened, or has ended since.
@@ -71,6 +81,13 @@ func (d *database) join(files snapshot) *sharedInstance {
 	}
 	d.current.users++
 	return d.current
+}
+
+// stay makes a user of an instance count once more, for work that may outlast it.
+func (d *database) stay(shared *sharedInstance) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	shared.users++
 }
 
 // outdatedBy reports whether the files call for a new generation.

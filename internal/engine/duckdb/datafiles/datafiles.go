@@ -1,36 +1,44 @@
-// Package datafiles makes tables of CSV, TSV, Parquet and JSON files, as views in a DuckDB.
+// Package datafiles makes tables of data files, as views in a DuckDB.
 //
-// Each version of a file is examined once, from start to end, to find a query
-// that reads it without guessing or rounding.
+// A table is listed by its first rows. When it is first needed, all of it is examined and copied to
+// a Parquet file of our own, which serves for as long as its files stay as they are.
 package datafiles
 
 import (
 	"context"
-	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/duckdb/datafiles/tabular"
+	"sqlward/internal/engine/duckdb/host"
 )
 
 // A Set is the files and folders that form one database. It is safe for concurrent use.
 type Set struct {
-	paths []string
+	paths   []string
+	options engine.Options
+
+	// alive ends at Close, and all reading with it.
+	alive context.Context
+	stop  context.CancelFunc
+	// reading admits one table at a time to be copied, which bounds the memory.
+	reading sync.Mutex
+	copies  int
 
 	mu sync.Mutex
-	// examined holds what has been learnt of each file, by path.
-	examined map[string]examinedFile
+	// folder holds the copies. It is made on first use.
+	folder host.TempFolder
+	// known holds each source as it was last found, by path.
+	known map[string]*source
 }
 
-// An examinedFile is the table that one version of a file makes.
-type examinedFile struct {
-	version os.FileInfo
-	table   *Table
-}
-
-// NewSet takes absolute paths, at least one. It reads nothing.
-func NewSet(paths []string) *Set {
-	return &Set{paths: paths, examined: map[string]examinedFile{}}
+// NewSet takes absolute paths or globs, at least one. It reads nothing.
+func NewSet(paths []string, options engine.Options) *Set {
+	s := &Set{paths: paths, options: options}
+	s.alive, s.stop = context.WithCancel(context.Background())
+	return s
 }
 
 // Name identifies the set in logs.
@@ -41,23 +49,40 @@ func (s *Set) Name() string {
 	return filepath.Base(s.paths[0])
 }
 
-// A Table is what a file holds.
+// Close stops all reading, and deletes the copies.
+func (s *Set) Close() {
+	s.stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.folder.Remove()
+}
+
+// newCopyPath is called with reading held.
+func (s *Set) newCopyPath() string {
+	s.copies++
+	return filepath.Join(s.folder.Path, strconv.Itoa(s.copies)+".parquet")
+}
+
+// A Table is what is known of one at some time. It never changes.
 type Table struct {
 	Rows int64
 	// Remark tells the agent what was done to make a table of the file.
 	Remark string
 	// Fault, if set, tells why the file cannot be read.
 	Fault string
-	// query reads the file.
+	// Columns is nil for Parquet, whose view tells them.
+	Columns []tabular.Column
+	// query reads the table, once it is ready.
 	query string
+	ready bool
 }
 
-// A Session is a connection to a DuckDB that may read any file.
+// A Session is a connection to the DuckDB that serves the set.
 type Session interface {
 	Exec(ctx context.Context, script string) error
-	Rows(ctx context.Context, query string) (engine.Rows, error)
-	// RowsWithin is Rows under a lower memory limit.
-	RowsWithin(ctx context.Context, memoryBytes int64, query string) (engine.Rows, error)
-	// Lost returns an error if the DuckDB has ended for a reason that cannot be a file's fault.
-	Lost() error
+	Rows(ctx context.Context, query string, params ...string) (engine.Rows, error)
+	// Broken is true once the DuckDB has ended.
+	Broken() bool
 }

@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 func serveFolder(t *testing.T, files map[string]string, flags ...string) (*Agent, string) {
 	folder := t.TempDir()
 	for name, content := range files {
+		Check(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o700))
 		Check(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
 	}
 	return suite.Serve(t, folder, flags...), folder
@@ -46,7 +47,7 @@ func sampleAll(t *testing.T, cases map[string]fileCase) map[string]Reply {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const plain = `["id","name","price"] [[1,"Tea, green",2.5],[2,"Café",10]]`
+	const plain = `["id","name","price"] [[1,"Tea, green","2.5"],[2,"Café","10.0"]]`
 	cases := map[string]fileCase{
 		"clean.csv":        {"id,name,price\n1,\"Tea, green\",2.5\n2,Café,10\n", plain},
 		"windows.csv":      {"\uFEFFid,name,price\r\n1,\"Tea, green\",2.5\r\n2,Café,10", plain},
@@ -55,13 +56,33 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"title.csv":        {"Prices, spring\n\nid,name,price\n1,\"Tea, green\",2.5\n2,Café,10\n", plain},
 		"padded_title.csv": {"Prices;;\r\n;;\r\nid;name;price\r\n1;Tea, green;2,5\r\n;;\r\n2;Café;10\r\n;;\r\n", plain},
 		"blank_lines.csv":  {"\nid,name,price\n\n1,\"Tea, green\",2.5\n\n2,Café,10\n\n", plain},
+		"mixed_ends.csv":   {"id,name,price\r\n1,\"Tea, green\",2.5\n  \n2,Café,10\r\n", plain},
+		"old_mac.csv":      {"id,name,price\r1,\"Tea, green\",2.5\r2,Café,10\r", plain},
+		"spaced.csv":       {"id, name, price\n1, \"Tea, green\", 2.5\n2, Café, 10\n", plain},
+		"trailing.csv":     {"id,name,price,\n1,\"Tea, green\",2.5,\n2,Café,10,\n", plain},
+		"quoted_comma.csv": {"id,name,price\n1,\"Tea, green\",\"2,5\"\n2,Café,10\n", plain},
+		"dollars.csv":      {"id,name,price\n1,\"Tea, green\",$2.5\n2,Café,$10\n", plain},
+		"preamble.csv":     {"Account;X42\nBalance;4,32\n\nid;name;price\n1;Tea, green;2,5\n2;Café;10\n", plain},
+		"summed.csv":       {"id,name,price\n1,\"Tea, green\",2.5\n2,Café,10\n,Total,12.5\n\nSource: the till\n", plain},
+		"marked.json":      {"\uFEFF" + `[{"id":1,"name":"Tea, green","price":2.5},{"id":2,"name":"Café","price":10}]`, plain},
 		"lines.jsonl":      {`{"id":1,"name":"Tea, green","price":2.5}` + "\n" + `{"id":2,"name":"Café","price":10}`, plain},
 		"objects.json":     {`[{"id":1,"name":"Tea, green","price":2.5},{"id":2,"name":"Café","price":10}]`, plain},
 
+		"utf16.csv":       {"\xff\xfei\x00d\x00\n\x001\x00", `["id"] [[1]]`},
+		"years.csv":       {"land,2022,2023\nfr,1,2\nde,3,4\n", `["land","2022","2023"] [["fr",1,2],["de",3,4]]`},
+		"indexed.csv":     {",name\n1,A\n2,B\n", `["column0","name"] [[1,"A"],[2,"B"]]`},
+		"headless.csv":    {"2024-01-05,Rent,-500\n2024-01-06,Pay,900\n", `["column0","column1","column2"] [["2024-01-05","Rent",-500],["2024-01-06","Pay",900]]`},
+		"two_rows.csv":    {",Men,,Women,\nage,old,new,old,new\n1,2,3,4,5\n7,1,9,2,2\n", `["age","Men old","Men new","Women old","Women new"] [[1,2,3,4,5],[7,1,9,2,2]]`},
+		"markers.csv":     {"land,n\nNA,#N/A\nUS,5\nFR,-\n", `["land","n"] [["NA",null],["US",5],["FR",null]]`},
+		"ledger.csv":      {"day,sum\n5 Feb 2024,\"(1,200.50)\"\n\"March 3, 2024\",7.25\n", `["day","sum"] [["2024-02-05","-1200.50"],["2024-03-03","7.25"]]`},
+		"no_total.csv":    {"firm,n\nA,1\nB,2\nTotal,9\n", `["firm","n"] [["A",1],["B",2],["Total",9]]`},
+		"two_monies.csv":  {"n,sum\n1,$5.10\n2,€6.20\n", `["n","sum"] [[1,"$5.10"],[2,"€6.20"]]`},
+		"cased.jsonl":     {`{"n":1}` + "\n" + `{"N":2}`, `["n","N_1"] [[1,null],[null,2]]`},
+		"mixed.json":      {`[{"t":"Maps"},{"t":1776}]`, `["t"] [["Maps"],["1776"]]`},
 		"hash.csv":        {"tag,n\n#a,1\nb,2\n", `["tag","n"] [["#a",1],["b",2]]`},
 		"one_column.csv":  {"name\nTea\nCafé\n", `["name"] [["Tea"],["Café"]]`},
 		"codes.csv":       {"zip,phone,hex,answer\n01234,+4930,0x1F,NO\n99999,+1555,0x20,yes\n", `["zip","phone","hex","answer"] [["01234","+4930","0x1F","NO"],["99999","+1555","0x20","yes"]]`},
-		"digits.csv":      {"a,b\n1.00000000000000000001,0.30000000000000004\n2,1e-07\n", `["a","b"] [["1.00000000000000000001",0.30000000000000004],["2",1e-07]]`},
+		"digits.csv":      {"a,b\n1.00000000000000000001,0.30000000000000004\n2,1e-07\n", `["a","b"] [["1.00000000000000000001",0.30000000000000004],["2.00000000000000000000",1e-07]]`},
 		"thousands.csv":   {"a;b\n1.234;1,234\n12;12\n", `["a","b"] [["1.234","1,234"],["12","12"]]`},
 		"day_first.csv":   {"n,day\n1,01/02/2024\n2,25/12/2024\n", `["n","day"] [[1,"2024-02-01"],[2,"2024-12-25"]]`},
 		"either_way.csv":  {"n,day\n1,01/02/2024\n2,03/04/2024\n", `["n","day"] [[1,"01/02/2024"],[2,"03/04/2024"]]`},
@@ -70,10 +91,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"exact.json":      {`{"big":123456789012345678901234567890,"day":"01-02-2024"}`, `["big","day"] [["123456789012345678901234567890","01-02-2024"]]`},
 		"apostrophes.csv": {"a,b\n'Tis,1\nrockin',2\n'x',3\n", `["a","b"] [["'Tis",1],["rockin'",2],["'x'",3]]`},
 		"cell_break.csv":  {"a,b\r\n\"x\ny\",1\r\n", `["a","b"] [["x\ny",1]]`},
-		"past_2_53.csv":   {"a,b\n9007199254740993,1\n1.5,2\n", `["a","b"] [["9007199254740993",1],["1.5",2]]`},
-		"past_comma.csv":  {"a;b\n9007199254740993;1\n1,5;2\n", `["a","b"] [["9007199254740993",1],["1,5",2]]`},
+		"past_2_53.csv":   {"a,b\n9007199254740993,1\n1.5,2\n", `["a","b"] [["9007199254740993.0",1],["1.5",2]]`},
+		"past_comma.csv":  {"a;b\n9007199254740993;1\n1,5;2\n", `["a","b"] [["9007199254740993.0",1],["1.5",2]]`},
 		"nested.jsonl": {`{"a":[9007199254740993,1.5],"b":{"x":1.5,"s":"12345678901234567890"},"c":9007199254740993}` + "\n" + `{"a":[],"c":1.5}`,
-			`["a","b","c"] [["[9007199254740993,1.5]",{"x":1.5,"s":"12345678901234567890"},"9007199254740993"],["[]",null,"1.5"]]`},
+			`["a","b","c"] [[["9007199254740993.0","1.5"],{"x":"1.5","s":"12345678901234567890"},"9007199254740993.0"],[[],null,"1.5"]]`},
 	}
 	for name, reply := range sampleAll(t, cases) {
 		got := reply.Field("columns") + " " + reply.Field("rows")
@@ -85,19 +106,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 	cases := map[string]fileCase{
-		"mixed_ends.csv": {"a,b\r\n\"x\ny\",2\r\n3,\"z\"\n4,5\n", "mixes CRLF and LF line ends, from line 3"},
-		"spaces.csv":     {"a,b\n1,2\n  \n3,4\n", "line 3 holds only spaces"},
-		"twice.jsonl":    {`{"pin":1}` + "\n" + `{"pin":3,"pin":4}`, "read: line 2 has the same key twice"},
-		"comma.json":     {`[{"a":1 "b":2}]`, "read: its JSON is malformed at byte"},
-		"latin1.csv":     {"id,name\n1,Caf\xe9\n", "not UTF-8"},
-		"utf16.csv":      {"\xff\xfei\x00d\x00\n\x001\x00", "not UTF-8"},
-		"ragged.csv":     {"a,b\n1,2\n3,4,5\n6,7,8\n9,10,11\n", "line 3 has 3 fields where the header has 2"},
-		"short.csv":      {"a,b,c\n1,2,3\n4,5\n", "line 3 has 2 fields"},
-		"empty.csv":      {"", "it is empty"},
-		"book.xlsx":      {"PK\x03\x04", "save each sheet as CSV"},
-		"disguise.csv":   {"PK\x03\x04", "save each sheet as CSV"},
-		"cut.json":       {`[{"a":1},{"a":`, "cut.json cannot be read"},
-		"text.parquet":   {"plain text, not Parquet", "text.parquet cannot be read"},
+		"open.csv":     {"a,b\n1,\"x\n2,y\n", "line 2 has a quote that is not closed"},
+		"old.xls":      {"anything", "save it as .xlsx"},
+		"twice.jsonl":  {`{"pin":1}` + "\n" + `{"pin":3,"pin":4}`, "read: record 2 has the same key twice"},
+		"comma.json":   {`[{"a":1 "b":2}]`, "read: its JSON is malformed at byte"},
+		"latin1.csv":   {"id,name\n1,Caf\xe9\n", "not UTF-8"},
+		"ragged.csv":   {"a,b\n1,2\n3,4,5\n6,7,8\n9,10,11\n", "line 3 has 3 fields where the header has 2"},
+		"empty.csv":    {"", "it is empty"},
+		"book.xlsx":    {"PK\x03\x04", "it is damaged"},
+		"disguise.csv": {"PK\x03\x04", "it is a workbook or an archive"},
+		"cut.json":     {`[{"a":1},{"a":`, "cut.json cannot be read"},
+		"text.parquet": {"plain text, not Parquet", "text.parquet cannot be read"},
 	}
 	for name, reply := range sampleAll(t, cases) {
 		if !strings.Contains(reply.Error.Message, cases[name].want) {
@@ -111,21 +130,36 @@ func TestAnUnreadableFileSpoilsNoOther(t *testing.T) {
 	agent.WantRows("FROM good", "[[1,2]]")
 }
 
-func TestTextFarDownANumericColumn(t *testing.T) {
-	agent, _ := serveFolder(t, map[string]string{"long.csv": "n,m\n" + strings.Repeat("1,2\n", 100_000) + "n/a,2\n"})
-	agent.WantRows("SELECT count(*), max(n), sum(m) FROM long", `[[100001,"n/a",200002]]`)
+// TestWhatLiesFarDown has files that are longer than the part by which they are listed.
+func TestWhatLiesFarDown(t *testing.T) {
+	rows := "n,m,name\n" + strings.Repeat("1,2.5,some plain text\n", 100_000)
+	const last = "1,2.5,end\n"
+	cases := map[string]fileCase{
+		"plain.csv":    {rows + last, `[[100001,1,"250002.5"]]`},
+		"word.csv":     {rows + "one,2.5,x\n" + last, `[[100002,"one","250005.0"]]`},
+		"zero.csv":     {rows + "07,2.5,x\n" + last, `[[100002,"1","250005.0"]]`},
+		"fraction.csv": {rows + "1.5,2.55,x\n" + last, `[[100002,"1.5","250005.05"]]`},
+		"blank.csv":    {rows + ",,\n" + last, `[[100001,1,"250002.5"]]`},
+		"total.csv":    {rows + "100000,250000.0,Total\n", `[[100000,1,"250000.0"]]`},
+		"late.jsonl":   {strings.Repeat(`{"n":1,"name":"some plain text"}`+"\n", 100_000) + `{"m":2}`, `[[100001,1,2]]`},
+	}
+	for name, c := range cases {
+		agent, _ := serveFolder(t, map[string]string{name: c.content})
+		agent.WantRows("SELECT count(*), max(n), sum(m) FROM "+strings.TrimSuffix(name, filepath.Ext(name)), c.want)
+	}
+	agent, _ := serveFolder(t, map[string]string{"late.csv": rows + "1,2,3,4\n" + last})
+	agent.WantError("FROM late", engine.Unavailable)
 }
 
-func TestRoundedFractionsInJSONAreOwnedUpTo(t *testing.T) {
+func TestAHiddenColumnStaysHiddenUnderAnyName(t *testing.T) {
 	agent, _ := serveFolder(t, map[string]string{
-		"long.json":  `[{"a":{"x":1.00000000000000000001}}]`,
-		"exact.json": `[{"x":0.30000000000000004,"id":1234567890123456789,"s":"1.00000000000000000001"}]`,
-	})
-	WantText(t, agent.Call("describe_table", Args{"table_name": "long"}).Text, "are rounded")
-	reply := agent.Call("describe_table", Args{"table_name": "exact"})
-	if reply.Failed || strings.Contains(reply.Text, "rounded") {
-		t.Error(reply.Text)
-	}
+		"twice.csv":  "id,pin,pin\n1,SECRET,SECRET\n",
+		"tiers.csv":  ",Home,,Work,\nid,pin,n,pin,n\n1,44,2,55,3\n2,66,9,77,1\n",
+		"late.jsonl": strings.Repeat(`{"id":1,"name":"some plain text"}`+"\n", 50_000) + `{"id":2,"pin":"SECRET","PIN":"SECRET"}`,
+	}, "--deny-column", "*.pin,late.pin")
+	agent.WantRows("FROM twice", "[[1]]")
+	agent.WantRows("FROM tiers", "[[1,2,3],[2,9,1]]")
+	agent.WantRows("FROM late WHERE id = 2", "[[2,null]]")
 }
 
 func TestOnlyTheFilesAreReadAndChangesAreSeen(t *testing.T) {

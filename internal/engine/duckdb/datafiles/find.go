@@ -1,58 +1,133 @@
 package datafiles
 
 import (
+	"bytes"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/address"
+	"sqlward/internal/engine/duckdb/datafiles/tabular"
 )
 
-// Accepts reports whether a path is a folder, or is named like a data file.
+// Accepts reports whether a path is a folder, a glob, a file that is named like data, or one that holds text.
 func Accepts(path string) bool {
-	if examinerFor(path) != nil {
-		return true
-	}
 	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	switch {
+	case tabular.FormatOf(path) != tabular.Unknown:
+		return true
+	case err != nil:
+		return strings.Contains(path, "*")
+	default:
+		return info.IsDir() || info.Mode().IsRegular() && holdsText(path)
+	}
 }
 
-// Stat returns the files that the set holds now, by path, without opening any.
-func (s *Set) Stat() (map[string]os.FileInfo, error) {
-	files := map[string]os.FileInfo{}
-	for _, path := range s.paths {
-		if err := addFiles(files, path); err != nil {
-			return nil, err
-		}
+// otherExtensions are those of a file that, even if it is text, was not meant as a table.
+var otherExtensions = engine.NewNameSet(".db .db3 .sqlite .sqlite3 .duckdb .ddb .sql .toml .env")
+
+func holdsText(path string) bool {
+	if otherExtensions[strings.ToLower(filepath.Ext(path))] {
+		return false
 	}
-	if len(files) == 0 {
-		return nil, engine.Errorf(engine.Unavailable, "%s holds no CSV, TSV, Parquet, JSON or JSON Lines file", s.paths[0]).
-			WithHint("Folders within it are not searched.")
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 4096))
+	isUTF16 := bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+	return isUTF16 || tabular.IsPacked(path) || bytes.IndexByte(head, 0) < 0 && bytes.ContainsAny(head, "\r\n")
+}
+
+// A survey is what the set's paths hold now.
+type survey struct {
+	sources    map[string]*source
+	passedOver []string
+}
+
+// Stat returns the state of each file by its path, without opening any. What is passed over has a nil entry.
+func (s *Set) Stat() (map[string]os.FileInfo, error) {
+	found, err := s.survey()
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]os.FileInfo{}
+	for _, path := range found.passedOver {
+		files[path] = nil
+	}
+	for _, source := range found.sources {
+		maps.Copy(files, source.versions)
 	}
 	return files, nil
 }
 
-// addFiles adds the data files in the folder at path, or else the file at path.
-func addFiles(files map[string]os.FileInfo, path string) error {
+func (s *Set) survey() (*survey, error) {
+	found := &survey{sources: map[string]*source{}}
+	for _, path := range s.paths {
+		if err := found.addNamed(path); err != nil {
+			return nil, err
+		}
+	}
+	if len(found.sources) == 0 {
+		return nil, engine.Errorf(engine.Unavailable, "%s holds no CSV, TSV, JSON, Parquet or Excel file", s.paths[0])
+	}
+	return found, nil
+}
+
+// addNamed adds a path that the owner gave.
+func (v *survey) addNamed(path string) error {
 	entries, err := os.ReadDir(path)
-	if err != nil {
-		files[path], err = address.StatFile(path)
+	if err == nil {
+		v.addFolder(path, entries)
+		return nil
+	}
+	info, err := address.StatFile(path)
+	if err == nil {
+		v.addFile(path, info)
+		return nil
+	}
+	matches, _ := filepath.Glob(path)
+	if len(matches) == 0 || slices.Contains(matches, path) {
 		return err
 	}
-	for _, entry := range entries {
-		if !isDataName(entry.Name()) {
-			continue
-		}
-		inside := filepath.Join(path, entry.Name())
-		if info, err := address.StatFile(inside); err == nil {
-			files[inside] = info
-		}
+	for _, match := range matches {
+		v.addFound(match)
 	}
 	return nil
 }
 
-// isDataName is false of hidden files and Excel's lock files, which are not the owner's data.
-func isDataName(name string) bool {
-	return examinerFor(name) != nil && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$")
+// addFolder makes one table of a folder that has only partitions.
+func (v *survey) addFolder(path string, entries []os.DirEntry) {
+	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return isHidden(entry.Name()) })
+	isOther := func(entry os.DirEntry) bool { return !isBookkeeping(entry.Name()) && !isPartition(entry) }
+	if !slices.ContainsFunc(entries, isOther) && v.addDataSet(path) {
+		return
+	}
+	for _, entry := range entries {
+		v.addFound(filepath.Join(path, entry.Name()))
+	}
 }
+
+// addFound adds what a folder or a glob holds. It follows a link to a file, but not one to a folder.
+func (v *survey) addFound(path string) {
+	if isHidden(filepath.Base(path)) {
+		return
+	}
+	if info, err := address.StatFile(path); err == nil && tabular.FormatOf(path) != tabular.Unknown {
+		v.addFile(path, info)
+	} else if !v.addDataSet(path) {
+		v.passedOver = append(v.passedOver, path)
+	}
+}
+
+func (v *survey) addFile(path string, info os.FileInfo) {
+	v.sources[path] = &source{path: path, versions: map[string]os.FileInfo{path: info}}
+}
+
+// isHidden is true of dot files and Excel's lock files, which are not the owner's data.
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") }

@@ -4,22 +4,52 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sqlward/internal/engine/duckdb/datafiles/tabular"
 	"sqlward/internal/engine/duckdb/dialect"
 	"sqlward/internal/engine/sqltext"
 	"sqlward/internal/lazy"
 )
 
-// tableNames returns a name for each file. Files that would share one are told apart by extension, and then by number.
-func tableNames(paths []string) []string {
-	names := make([]string, len(paths))
-	uses := map[string]int{}
-	for i, path := range paths {
-		names[i] = plainName(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
-		uses[names[i]]++
+// A naming is the name that a table gets, and the one that it gets if another would have the same.
+type naming struct {
+	short, long string
+	// yields is true if it leaves the short name to a table that does not.
+	yields bool
+}
+
+// namingsOf leaves the sheet out of the name of a workbook's only table.
+func namingsOf(contents []*content) []naming {
+	namings := make([]naming, len(contents))
+	for i, c := range contents {
+		base := filepath.Base(c.source.path)
+		namings[i] = naming{short: tabular.Stem(base), long: base}
+		if c.source.isFolder {
+			namings[i] = naming{short: base, long: base + " folder"}
+		}
+		if len(c.source.contents) > 1 {
+			namings[i].short += " " + c.sheet
+			namings[i].long += " " + c.sheet
+		}
+		// A plain file keeps its name whatever else comes to lie beside it, and so do the rules that name it.
+		namings[i].yields = c.source.isFolder || len(c.source.contents) > 1 || tabular.IsPacked(base)
 	}
-	for i, path := range paths {
-		if uses[names[i]] > 1 {
-			names[i] = plainName(filepath.Base(path))
+	return namings
+}
+
+// tableNames tells apart tables that would share a name: by extension, and then by number.
+func tableNames(namings []naming) []string {
+	uses, firmUses := map[string]int{}, map[string]int{}
+	for _, n := range namings {
+		uses[plainName(n.short)]++
+		if !n.yields {
+			firmUses[plainName(n.short)]++
+		}
+	}
+	names := make([]string, len(namings))
+	for i, n := range namings {
+		names[i] = plainName(n.short)
+		if firmUses[names[i]] > 1 || n.yields && uses[names[i]] > 1 {
+			names[i] = plainName(n.long)
 		}
 	}
 	return sqltext.Distinct(names)

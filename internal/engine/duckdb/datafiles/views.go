@@ -3,53 +3,183 @@ package datafiles
 import (
 	"context"
 	"maps"
-	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
 
-	"sqlward/internal/engine/address"
+	"golang.org/x/sync/errgroup"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/duckdb/datafiles/tabular"
 	"sqlward/internal/engine/duckdb/dialect"
+	"sqlward/internal/engine/duckdb/host"
 )
 
-// CreateViews makes a view of each of the files that Stat returned, and returns their tables by the views' names.
-// It examines only the files that are new or changed.
-func (s *Set) CreateViews(ctx context.Context, session Session, files map[string]os.FileInfo) (map[string]*Table, error) {
+// The first rows of all files are read within about outlineBytes, and those of each within the other two.
+const (
+	outlineBytes  = 8 << 20
+	minHeadBytes  = 8 << 10
+	mostHeadBytes = 1 << 20
+)
+
+// Views are a set's tables in one DuckDB.
+type Views struct {
+	// Paths are the files that DuckDB reads itself, and Folder holds the copies of the others.
+	Paths  []string
+	Folder string
+	// PassedOver names what makes no table.
+	PassedOver []string
+
+	set      *Set
+	contents map[string]*content
+
+	mu sync.Mutex
+	// served holds the table that each view stands for now.
+	served map[string]*Table
+}
+
+// CreateViews makes a view of each table. It looks only at the files that are new or changed.
+func (s *Set) CreateViews(session Session) (*Views, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.forgetChanged(files)
-	paths := slices.Sorted(maps.Keys(files))
-	tables := map[string]*Table{}
-	for i, name := range tableNames(paths) {
-		table, err := s.tableOf(ctx, session, paths[i], files[paths[i]])
-		if err != nil {
-			return nil, err
-		}
-		if err := session.Exec(ctx, "CREATE VIEW "+dialect.Syntax.Quote(name)+" AS "+table.query); err != nil {
-			return nil, err
-		}
-		tables[name] = table
-	}
-	return tables, nil
-}
-
-// forgetChanged drops what was learnt of files that have since changed or gone.
-func (s *Set) forgetChanged(now map[string]os.FileInfo) {
-	maps.DeleteFunc(s.examined, func(path string, file examinedFile) bool {
-		return now[path] == nil || !address.SameVersion(file.version, now[path])
-	})
-}
-
-// tableOf examines a file, unless that has been done.
-func (s *Set) tableOf(ctx context.Context, session Session, path string, version os.FileInfo) (*Table, error) {
-	if known, ok := s.examined[path]; ok {
-		return known.table, nil
-	}
-	table, err := examine(ctx, session, path, version)
+	found, err := s.survey()
 	if err != nil {
-		table = unreadable(path, err)
-	}
-	if err := session.Lost(); err != nil {
 		return nil, err
 	}
-	s.examined[path] = examinedFile{version: version, table: table}
-	return table, nil
+	if err := s.learn(session, found.sources); err != nil {
+		return nil, err
+	}
+	views := &Views{set: s, Folder: s.folder.Path, contents: map[string]*content{}, served: map[string]*Table{}}
+	var contents []*content
+	for _, path := range slices.Sorted(maps.Keys(s.known)) {
+		source := s.known[path]
+		contents = append(contents, source.contents...)
+		if source.contents == nil {
+			found.passedOver = append(found.passedOver, path)
+		} else if format := source.format(); format == tabular.Parquet || format == tabular.Delimited {
+			views.Paths = slices.AppendSeq(views.Paths, maps.Keys(source.versions))
+		}
+	}
+	for _, path := range found.passedOver {
+		views.PassedOver = append(views.PassedOver, filepath.Base(path))
+	}
+	script := []string{"BEGIN"}
+	for i, name := range tableNames(namingsOf(contents)) {
+		views.contents[name] = contents[i]
+		views.served[name] = contents[i].table.Load()
+		script = append(script, createViewSQL(name, views.served[name]))
+	}
+	return views, session.Exec(s.alive, strings.Join(append(script, "COMMIT"), ";\n"))
+}
+
+func createViewSQL(name string, table *Table) string {
+	return "CREATE OR REPLACE VIEW " + dialect.Syntax.Quote(name) + " AS " + table.query
+}
+
+// learn outlines the sources that are new or changed, and forgets those that have gone.
+func (s *Set) learn(session Session, sources map[string]*source) error {
+	if err := s.makeFolder(); err != nil {
+		return err
+	}
+	files := 0
+	for _, source := range sources {
+		files += len(source.versions)
+	}
+	headBytes := int64(min(max(outlineBytes/files, minHeadBytes), mostHeadBytes))
+	var outlining errgroup.Group
+	outlining.SetLimit(runtime.GOMAXPROCS(0))
+	for path, source := range sources {
+		switch {
+		case source.sameVersion(s.known[path]):
+			sources[path] = s.known[path]
+		case !source.listFiles(s.options):
+		case source.format() == tabular.Parquet:
+			source.outlineParquet(s.alive, session)
+		default:
+			outlining.Go(func() error { return s.outline(source, headBytes) })
+		}
+	}
+	if err := outlining.Wait(); err != nil {
+		return err
+	}
+	if session.Broken() {
+		return host.EndedError()
+	}
+	for path, source := range s.known {
+		if sources[path] != source {
+			source.removeCopies()
+		}
+	}
+	s.known = sources
+	return nil
+}
+
+func (s *Set) makeFolder() error {
+	if err := s.alive.Err(); err != nil {
+		return err
+	}
+	if s.folder.Path == "" {
+		s.folder = host.NewTempFolder()
+	}
+	if s.folder.Path == "" {
+		return engine.Errorf(engine.Unavailable, "no temporary folder can be made for the files' copies").
+			WithHint("The owner must set TMPDIR to a folder that can be written.")
+	}
+	return nil
+}
+
+// outline reads all of some JSON if a rule may name a key that only a late object has.
+func (s *Set) outline(source *source, headBytes int64) error {
+	if s.options.RulesNameColumns && source.format() == tabular.JSON {
+		headBytes = 0
+	}
+	for _, head := range tabular.Examine(s.alive, tabular.Request{Files: source.files, HeadBytes: headBytes}) {
+		if !tabular.DifferInShape(head.Err) {
+			source.add(head.Sheet, head, source.outlineOf(head))
+		}
+	}
+	return s.alive.Err()
+}
+
+// Table returns what a view stands for now, or nil for a name that is no view's.
+func (v *Views) Table(name string) *Table {
+	if v == nil {
+		return nil
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.served[name]
+}
+
+// Ready reports whether a name can be read without Load.
+func (v *Views) Ready(name string) bool {
+	table := v.Table(name)
+	return table == nil || table.ready
+}
+
+// Load reads all of a table, however long that takes. If the rest belies its outline, it calls revised before the view is Ready.
+func (v *Views) Load(session Session, name string, revised func()) error {
+	v.set.reading.Lock()
+	defer v.set.reading.Unlock()
+	before := v.Table(name)
+	if before.ready {
+		return nil
+	}
+	table, err := v.set.load(session, v.contents[name])
+	if err != nil {
+		return err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := session.Exec(context.Background(), createViewSQL(name, table)); err != nil {
+		return err
+	}
+	v.served[name] = table
+	if table.Rows != before.Rows || table.Remark != before.Remark || !reflect.DeepEqual(table.Columns, before.Columns) {
+		revised()
+	}
+	return nil
 }

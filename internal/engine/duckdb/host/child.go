@@ -94,7 +94,6 @@ func (c *child) Open(request OpenRequest, answer *Answer) error {
 	}
 	c.db = db
 	c.memoryCeiling = memoryCeiling(db.MemoryLimit())
-	answer.MemoryLimit = db.MemoryLimit()
 	return nil
 }
 

@@ -30,8 +30,6 @@ type ContinueRequest struct {
 // An Answer is what any request gets. A task's result may take several.
 type Answer struct {
 	Failure *engine.Error
-	// MemoryLimit answers Open.
-	MemoryLimit int64
 	// Session answers Connect.
 	Session int64
 

@@ -12,11 +12,10 @@ import (
 
 // A Process is the parent's handle on a child. It is safe for concurrent use.
 type Process struct {
-	command     *exec.Cmd
-	client      *rpc.Client
-	exited      chan struct{}
-	spill       spillFolder
-	memoryLimit int64
+	command *exec.Cmd
+	client  *rpc.Client
+	exited  chan struct{}
+	spill   TempFolder
 	// committing is held during a commit, so that one session's overrun does not kill another's commit.
 	committing sync.Mutex
 }
@@ -27,14 +26,12 @@ func Start(config Config) (*Process, error) {
 	if err != nil {
 		return nil, engine.Errorf(engine.Unavailable, "cannot start a process for DuckDB: %v", err)
 	}
-	clearOrphansOnce()
-	p.spill = newSpillFolder(os.TempDir())
-	answer, err := p.call("Open", OpenRequest{Config: config, SpillFolder: p.spill.path})
+	p.spill = NewTempFolder()
+	_, err = p.call("Open", OpenRequest{Config: config, SpillFolder: p.spill.Path})
 	if err != nil {
 		p.Close()
 		return nil, err
 	}
-	p.memoryLimit = answer.MemoryLimit
 	return p, nil
 }
 
@@ -71,9 +68,6 @@ func spawn() (*Process, error) {
 	return p, nil
 }
 
-// MemoryLimit is the database's, in bytes.
-func (p *Process) MemoryLimit() int64 { return p.memoryLimit }
-
 // Exited is closed once the child has ended, for whatever reason.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
@@ -87,8 +81,8 @@ func (p *Process) Alive() bool {
 	}
 }
 
-// OutgrewMemory reports whether the child has ended because it passed its memory ceiling.
-func (p *Process) OutgrewMemory() bool {
+// outgrewMemory reports whether the child has ended because it passed its memory ceiling.
+func (p *Process) outgrewMemory() bool {
 	return !p.Alive() && p.command.ProcessState.ExitCode() == exitOutOfMemory
 }
 
@@ -96,7 +90,7 @@ func (p *Process) OutgrewMemory() bool {
 func (p *Process) Close() {
 	_ = p.client.Close()
 	<-p.exited
-	p.spill.remove()
+	p.spill.Remove()
 }
 
 // call runs a method of the child. The answer may hold rows even beside an error.
@@ -115,7 +109,7 @@ func (p *Process) call(method string, request any) (Answer, error) {
 func (p *Process) explainLoss() error {
 	_ = p.command.Process.Kill()
 	<-p.exited
-	if p.OutgrewMemory() {
+	if p.outgrewMemory() {
 		return engine.Errorf(engine.SQLError, "this query, or one beside it, needed more memory than DuckDB may have").
 			WithHint("Nothing was changed. If it fails again, read fewer rows or columns at once.")
 	}

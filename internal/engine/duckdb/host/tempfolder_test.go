@@ -13,18 +13,18 @@ import (
 func TestOnlyOurOwnOrphansAreCleared(t *testing.T) {
 	parent := t.TempDir()
 	orphanIn := func(parent string) string {
-		folder := newSpillFolder(parent)
+		folder := newTempFolder(parent)
 		Check(t, folder.lock.Unlock())
-		return folder.path
+		return folder.Path
 	}
-	live := newSpillFolder(parent)
-	defer live.remove()
+	live := newTempFolder(parent)
+	defer live.Remove()
 	orphan := orphanIn(parent)
 	starting := orphanIn(parent)
 	Check(t, os.Remove(filepath.Join(starting, spillMark)))
 	link := filepath.Join(parent, spillPrefix+"link")
 	Check(t, os.Symlink(orphanIn(t.TempDir()), link))
-	stays := map[string]bool{orphan: false, live.path: true, starting: true, link: true}
+	stays := map[string]bool{orphan: false, live.Path: true, starting: true, link: true}
 	if os.Geteuid() == 0 {
 		anothers := orphanIn(parent)
 		Check(t, os.Chown(anothers, 1, 1))

@@ -17,21 +17,26 @@ const (
 	spillMark = "locked"
 )
 
-// A spillFolder holds one database's temporary files. The zero value stands for no folder.
-type spillFolder struct {
-	path string
+// A TempFolder holds one database's temporary files. The zero value stands for no folder.
+type TempFolder struct {
+	Path string
 	lock *flock.Flock
 }
 
 var clearOrphansOnce = sync.OnceFunc(func() { clearOrphans(os.TempDir()) })
 
-// newSpillFolder returns the zero value if it cannot make one. A large query then fails instead of spilling.
-func newSpillFolder(parent string) spillFolder {
+// NewTempFolder makes a folder that only this user can enter, and returns the zero value if it cannot.
+func NewTempFolder() TempFolder {
+	clearOrphansOnce()
+	return newTempFolder(os.TempDir())
+}
+
+func newTempFolder(parent string) TempFolder {
 	path, err := os.MkdirTemp(parent, spillPrefix)
 	if err != nil {
-		return spillFolder{}
+		return TempFolder{}
 	}
-	folder := spillFolder{path: path, lock: flock.New(filepath.Join(path, spillLock))}
+	folder := TempFolder{Path: path, lock: flock.New(filepath.Join(path, spillLock))}
 	// A folder that cannot be locked or marked still serves. It is only never taken for an orphan.
 	locked, _ := folder.lock.TryLock()
 	if locked {
@@ -40,13 +45,13 @@ func newSpillFolder(parent string) spillFolder {
 	return folder
 }
 
-// remove unlocks first, since Windows does not delete an open file.
-func (f spillFolder) remove() {
-	if f.path == "" {
+// Remove unlocks first, since Windows does not delete an open file.
+func (f TempFolder) Remove() {
+	if f.Path == "" {
 		return
 	}
 	_ = f.lock.Unlock()
-	_ = os.RemoveAll(f.path)
+	_ = os.RemoveAll(f.Path)
 }
 
 // clearOrphans removes this user's spill folders whose servers have died.
@@ -66,10 +71,10 @@ func clearOrphans(parent string) {
 			continue
 		}
 		// The lock is not made anew: a live server would not be holding the new one.
-		folder := spillFolder{path: path, lock: flock.New(filepath.Join(path, spillLock), flock.SetFlag(os.O_RDONLY))}
+		folder := TempFolder{Path: path, lock: flock.New(filepath.Join(path, spillLock), flock.SetFlag(os.O_RDONLY))}
 		orphaned, _ := folder.lock.TryLock()
 		if orphaned {
-			folder.remove()
+			folder.Remove()
 		}
 	}
 }
