@@ -21,6 +21,16 @@ type PageRequest struct {
 	Explain bool
 	// KeepValues is for a caller that shows the rows in a form of its own.
 	KeepValues bool
+	// Head, if set, gets the first rows of the result from the same run, wherever the page lies.
+	Head *Head
+}
+
+// A Head asks for the first rows of a result.
+type Head struct {
+	Rows int
+	// NewSink is told how many rows it may take, which the owner's limits can make fewer. If there is one more, it is offered.
+	// Only the last sink has the result.
+	NewSink func(rows int) engine.Sink
 }
 
 // Page is Read for one page of the result, within the owner's limits. The pages of an ordered result neither repeat nor miss a row.
@@ -39,16 +49,23 @@ func (s *Session) Page(ctx context.Context, query *Query, request PageRequest) (
 		CellChars:  request.CellChars,
 		KeepValues: request.KeepValues,
 	}}
+	if head := request.Head; head != nil {
+		p.head = Head{Rows: min(head.Rows, settings.Rows.Max), NewSink: head.NewSink}
+	}
 	limit := request.Limit
 	for {
 		window := settings.Rows.Window(query.statement, limit, request.Offset)
+		if p.head.NewSink != nil {
+			window = window.WithHead(query.statement, request.Offset, p.head.Rows)
+		}
 		page, err := p.inStableOrder(ctx, window)
 		failure, coded := errors.AsType[*engine.Error](err)
-		if !coded || !failure.Oversized || window.Limit == 1 {
+		if !coded || !failure.Oversized || window.Limit == 1 && p.head.Rows <= 1 {
 			return page, err
 		}
 		// So many rows were more than the server would send, and so far more than a reply can hold.
 		limit = max(window.Limit/10, 1)
+		p.head.Rows = max(p.head.Rows/10, 1)
 	}
 }
 
@@ -56,6 +73,7 @@ func (s *Session) Page(ctx context.Context, query *Query, request PageRequest) (
 type pager struct {
 	read    *read
 	options result.PageOptions
+	head    Head
 }
 
 // inStableOrder breaks the ties of an ORDER BY in the same way on every page. A result that fits on one needs none of that,
@@ -108,14 +126,40 @@ func (p *pager) fetch(ctx context.Context, window policy.Window, watch *tieWatch
 	var page *result.Page
 	err := p.read.into(ctx, window.Edits, func() engine.Sink {
 		page = result.NewPage(options)
-		if watch == nil {
-			return page
+		var sink engine.Sink = page
+		if watch != nil {
+			watch.next = page
+			sink = watch
 		}
-		watch.next = page
-		return watch
+		if p.head.NewSink != nil {
+			sink = &tee{sinks: []engine.Sink{sink, p.head.NewSink(p.head.Rows)}}
+		}
+		return sink
 	})
 	if err != nil {
 		return nil, err
 	}
 	return page, nil
+}
+
+// A tee is a Sink that feeds others, each until it has had enough.
+type tee struct {
+	sinks []engine.Sink
+}
+
+func (t *tee) Columns(columns []engine.ResultColumn) {
+	for _, sink := range t.sinks {
+		sink.Columns(columns)
+	}
+}
+
+func (t *tee) Row(row []engine.Value) bool {
+	var hungry []engine.Sink
+	for _, sink := range t.sinks {
+		if sink.Row(row) {
+			hungry = append(hungry, sink)
+		}
+	}
+	t.sinks = hungry
+	return len(hungry) > 0
 }

@@ -41,6 +41,13 @@ func (l RowLimits) Window(statement *engine.Statement, limit int, offset int64) 
 	return w
 }
 
+// WithHead returns the window of the same page, for which the database sends the result from its start, and at least so many rows and one.
+func (w Window) WithHead(statement *engine.Statement, offset int64, rows int) Window {
+	w.Edits = taking(statement, max(int64(rows), offset+int64(w.Limit))+1, 0).Edits
+	w.Skip = offset
+	return w
+}
+
 // ColumnsOnly is the window that has no rows.
 func ColumnsOnly(statement *engine.Statement) Window { return taking(statement, 0, 0) }
 

@@ -152,7 +152,9 @@ type Finished struct {
 	Columns []engine.ResultColumn
 	// Values holds the rows, cut as in the text, if the page was to keep them.
 	Values [][]engine.Value
-	text   []byte
+	// Picture is the chart, if one was asked for and could be drawn. It is outside the byte budget.
+	Picture []byte
+	text    []byte
 }
 
 // Text returns the reply, which is within the byte budget.

@@ -14,16 +14,19 @@ import (
 // A toolResult is the SDK's CallToolResult as plain fields. The SDK's own type has the text scanned again at three levels of MarshalJSON.
 type toolResult struct {
 	mcp.ResultBase
-	Content       []textBlock         `json:"content,omitempty"`
+	Content       []contentBlock      `json:"content,omitempty"`
 	IsError       bool                `json:"isError,omitempty"`
 	ResultType    string              `json:"resultType,omitempty"`
 	InputRequests mcp.InputRequestMap `json:"inputRequests,omitempty"`
 	RequestState  string              `json:"requestState,omitempty"`
 }
 
-type textBlock struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
+// A contentBlock has text, which is never empty, or else an image.
+type contentBlock struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	Data     []byte `json:"data,omitempty"`
+	MIMEType string `json:"mimeType,omitempty"`
 }
 
 func (s *Server) callTool(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
@@ -43,7 +46,10 @@ func (s *Server) callTool(ctx context.Context, request *mcp.CallToolRequest) (mc
 	if err != nil {
 		return nil, err
 	}
-	result := &toolResult{Content: []textBlock{{Type: "text", Text: string(reply.Text)}}, IsError: reply.Failed}
+	result := &toolResult{Content: []contentBlock{{Type: "text", Text: string(reply.Text)}}, IsError: reply.Failed}
+	if reply.PNG != nil {
+		result.Content = append(result.Content, contentBlock{Type: "image", Data: reply.PNG, MIMEType: "image/png"})
+	}
 	if stateless {
 		result.ResultType = "complete"
 	}

@@ -2,7 +2,10 @@ package tools
 
 import (
 	"context"
+	"fmt"
 
+	"sqlward/internal/chart"
+	"sqlward/internal/engine"
 	"sqlward/internal/gateway"
 	"sqlward/internal/result"
 )
@@ -15,6 +18,9 @@ type Query struct {
 	SQL        string
 	Parameters gateway.Parameters
 	Page       gateway.PageRequest
+	// Chart, if set, adds a picture in ChartFormat.
+	Chart       chart.Kind
+	ChartFormat chart.Format
 }
 
 // Declare implements Request.
@@ -29,6 +35,7 @@ func (q *Query) Declare(dialect Dialect) Declaration {
 			count("offset", &q.Page.Offset),
 			formatArgument(&q.Page.Format),
 			flag("explain", &q.Page.Explain).described("Also give the plan"),
+			choice("chart", chart.Kinds, &q.Chart).described("Plot column 1 against the rest"),
 		},
 	}
 }
@@ -42,9 +49,17 @@ func (q *Query) Run(ctx context.Context, call *Call) (*result.Finished, error) {
 	if err != nil {
 		return nil, err
 	}
+	request := q.Page
+	var table *chart.Table
+	if q.Chart != "" {
+		request.Head = &gateway.Head{Rows: chart.MaxRows, NewSink: func(rows int) engine.Sink {
+			table = chart.NewTable(rows)
+			return table
+		}}
+	}
 	var page *result.Page
 	err = call.Use(ctx, gateway.AnyCatalog, func(s *gateway.Session) (err error) {
-		page, err = s.Page(ctx, query, q.Page)
+		page, err = s.Page(ctx, query, request)
 		return err
 	})
 	if err != nil {
@@ -54,7 +69,30 @@ func (q *Query) Run(ctx context.Context, call *Call) (*result.Finished, error) {
 	if query.Unordered() {
 		outcome.PagingNote = "No ORDER BY: pages may overlap."
 	}
-	return finish(call, page, outcome)
+	if table == nil {
+		return finish(call, page, outcome)
+	}
+	return q.finishWithChart(call, page, outcome, table)
+}
+
+// finishWithChart gives the page even if the result cannot be charted.
+func (q *Query) finishWithChart(call *Call, page *result.Page, outcome result.Outcome, table *chart.Table) (*result.Finished, error) {
+	picture, err := table.Draw(q.Chart, q.ChartFormat)
+	if err != nil {
+		outcome.Notes = append(outcome.Notes, "No chart: "+err.Error()+".")
+		return finish(call, page, outcome)
+	}
+	outcome.Notes = append(outcome.Notes, picture.Notes...)
+	if picture.Whole && (q.Page.Offset > 0 || page.MayContinue(outcome)) {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("The chart shows all %d rows.", picture.Rows))
+	}
+	finished, err := finish(call, page, outcome)
+	if err != nil {
+		return nil, err
+	}
+	finished.Picture = picture.Data
+	call.Rows = max(call.Rows, picture.Rows)
+	return finished, nil
 }
 
 // finish makes a page the result of a call.

@@ -137,7 +137,9 @@ func (a anyResult[R]) Run(ctx context.Context, call *Call) (Result, error) {
 
 // A Reply is the answer to a call that came as JSON.
 type Reply struct {
-	Text   []byte
+	Text []byte
+	// PNG, if set, is a picture that goes with the text.
+	PNG    []byte
 	Failed bool
 	// Question, if set, is what a client that can ask should put to its user. Text is for one that cannot.
 	Question *gateway.Question
@@ -152,5 +154,9 @@ func replyOf(answer Result, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Text: answer.Text()}, nil
+	reply := Reply{Text: answer.Text()}
+	if page, ok := answer.(*result.Finished); ok {
+		reply.PNG = page.Picture
+	}
+	return reply, nil
 }
