@@ -53,6 +53,11 @@ linters:
           files: ["**/internal/changes/*.go", "!$test"]
           allow: [sqlward/internal/engine$, sqlward/internal/engine/sqltext$, sqlward/internal/policy$, sqlward/internal/result$]
           deny: [{pkg: sqlward/internal, desc: changes is handed its transaction and does not know who stores a record}]
+        chart:
+          list-mode: lax
+          files: ["**/internal/chart/*.go", "!$test"]
+          allow: [sqlward/internal/engine$, sqlward/internal/result$, sqlward/internal/lazy$]
+          deny: [{pkg: sqlward/internal, desc: a chart is handed its rows}]
         leaves:
           files: ["**/internal/journal/*.go", "**/internal/screen/*.go", "**/internal/lazy/*.go", "!$test"]
           deny: [{pkg: sqlward/internal, desc: these packages know no other}]

@@ -33,10 +33,17 @@ type canvas struct {
 }
 
 func (c *canvas) encode(format Format) ([]byte, error) {
-	newRenderer := chartdraw.PNG
+	var out bytes.Buffer
+	var err error
 	if format == SVG {
-		newRenderer = chartdraw.SVG
+		err = c.drawnOn(chartdraw.SVG).Save(&out)
+	} else {
+		err = writePNG(&out, c.drawnOn(chartdraw.PNG))
 	}
+	return out.Bytes(), err
+}
+
+func (c *canvas) drawnOn(newRenderer chartdraw.RendererProvider) chartdraw.Renderer {
 	r := newRenderer(pictureWidth, c.height)
 	r.SetDPI(72) // a point is then a pixel
 	r.SetFont(drawing.GetFont(fontName))
@@ -45,9 +52,7 @@ func (c *canvas) encode(format Format) ([]byte, error) {
 		r.ResetStyle()
 		step(r)
 	}
-	var out bytes.Buffer
-	err := r.Save(&out)
-	return out.Bytes(), err
+	return r
 }
 
 func (c *canvas) box(box image.Rectangle, fill color) {
@@ -64,7 +69,15 @@ func fillBox(r chartdraw.Renderer, box image.Rectangle, fill color) {
 	r.Fill()
 }
 
+// line is drawn in pieces, as the time to draw one grows with the square of its length.
 func (c *canvas) line(points []image.Point, width float64, stroke color) {
+	const piece = 32
+	for start := 0; start < len(points)-1; start += piece {
+		c.stroke(points[start:min(start+piece+1, len(points))], width, stroke)
+	}
+}
+
+func (c *canvas) stroke(points []image.Point, width float64, stroke color) {
 	c.steps = append(c.steps, func(r chartdraw.Renderer) {
 		r.SetStrokeColor(stroke)
 		r.SetStrokeWidth(width)

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"sort"
 	"strings"
 	"unicode"
 
@@ -63,10 +64,14 @@ func drawable(text string) string {
 
 // fit cuts the middle out of a text that is wider than so many pixels.
 func fit(text string, width int) string {
-	runes := []rune(text)
-	for kept := len(runes) - 1; kept > 0 && textWidth(text) > width; kept-- {
-		tail := kept * 2 / 5
-		text = string(runes[:kept-tail]) + ellipsis + string(runes[len(runes)-tail:])
+	if textWidth(text) <= width {
+		return text
 	}
-	return text
+	runes := []rune(text)
+	keeping := func(count int) string {
+		tail := count * 2 / 5
+		return string(runes[:count-tail]) + ellipsis + string(runes[len(runes)-tail:])
+	}
+	tooMany := sort.Search(len(runes), func(count int) bool { return textWidth(keeping(count)) > width })
+	return keeping(max(tooMany-1, 1))
 }

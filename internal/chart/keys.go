@@ -37,13 +37,19 @@ type label struct {
 	text, source string
 }
 
+// keysOf finds a true scale where it can. That takes two places.
 func keysOf(c *column) keys {
-	if found, ok := timeKeys(c); ok {
-		return found
+	found, ok := timeKeys(c)
+	if !ok && c.numeric() {
+		found = numberKeys(c)
 	}
-	if !c.numeric() {
+	if len(found.distinct()) < 2 {
 		return categoryKeys(c, true)
 	}
+	return found
+}
+
+func numberKeys(c *column) keys {
 	found := keys{scale: numbers}
 	for _, cell := range c.cells {
 		found.places = append(found.places, cell.number)

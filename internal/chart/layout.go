@@ -201,6 +201,9 @@ func (f figure) keyAxis(length int) (a axis, period string) {
 	padding := (e.high - e.low) / 50
 	if f.kind == Bar {
 		padding = f.keys.smallestGap() * 0.6
+		if a, fits := f.tickForEachBar(e.padded(padding).opened(), length); fits {
+			return a, ""
+		}
 	}
 	if f.keys.scale == numbers {
 		e = e.padded(padding).opened()
@@ -210,9 +213,19 @@ func (f figure) keyAxis(length int) (a axis, period string) {
 	if f.keys.scale == dates {
 		grain = grainOf(places)
 	}
-	if len(places) == 1 {
-		grain = min(grain, day)
-		padding = max(grain, minute)
-	}
 	return timeAxis(e.padded(max(padding, timeSteps[0])), grain, f.keys.scale, length)
+}
+
+// tickForEachBar writes the keys as the result has them.
+func (f figure) tickForEachBar(e extent, length int) (a axis, fits bool) {
+	a = axis{low: e.low, high: e.high}
+	seen := map[float64]bool{}
+	for _, row := range f.rows {
+		place := f.keys.places[row]
+		if !seen[place] {
+			seen[place] = true
+			a.ticks = append(a.ticks, tick{value: place, text: f.keyCells[row].label})
+		}
+	}
+	return a, f.keys.smallestGap()/(e.high-e.low)*float64(length) >= float64(a.widestTick()+gap)
 }

@@ -3,6 +3,7 @@ package chart
 import (
 	"image"
 	"math"
+	"slices"
 )
 
 // A panel draws series that share an axis of values.
@@ -93,9 +94,8 @@ func (p *panel) paintLine(s *series) {
 		width = 1
 	}
 	for _, run := range p.runs(s) {
-		if len(run) > 1 {
-			p.canvas.line(run, width, s.color)
-		}
+		run = outline(run)
+		p.canvas.line(run, width, s.color)
 		if len(s.points) > fewPoints && len(run) > 1 {
 			continue
 		}
@@ -113,11 +113,25 @@ func (p *panel) runs(s *series) [][]image.Point {
 		if math.IsNaN(at.value) {
 			runs = append(runs, run)
 			run = nil
-		} else if next := p.pixel(at); run == nil || next != run[len(run)-1] {
-			run = append(run, next)
+		} else {
+			run = append(run, p.pixel(at))
 		}
 	}
 	return append(runs, run)
+}
+
+// outline keeps, of each column of pixels, the first, highest, lowest and last point. A line through them covers the same pixels.
+func outline(run []image.Point) []image.Point {
+	var kept []image.Point
+	for start, end := 0, 0; start < len(run); start = end {
+		top, bottom := run[start], run[start]
+		for ; end < len(run) && run[end].X == top.X; end++ {
+			top.Y = min(top.Y, run[end].Y)
+			bottom.Y = max(bottom.Y, run[end].Y)
+		}
+		kept = append(kept, run[start], top, bottom, run[end-1])
+	}
+	return slices.Compact(kept)
 }
 
 // barBreadth is that of one bar, in the units of the keys.

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-
-	"sqlward/internal/result"
 )
 
 const (
@@ -27,8 +24,9 @@ const (
 type plan struct {
 	kind Kind
 	// keyName titles the first column's axis.
-	keyName label
-	keys    keys
+	keyName  label
+	keyCells []cell
+	keys     keys
 	// rows are those of the table that are drawn.
 	rows []int
 	// measure and splitBy are set if the series are one column's values, split by another's.
@@ -57,7 +55,7 @@ func newPlan(t *Table, kind Kind) (*plan, error) {
 		return nil, err
 	}
 	first := t.columns[0]
-	p := &plan{kind: kind, keyName: first.title(), keys: keysOf(first)}
+	p := &plan{kind: kind, keyName: first.title(), keyCells: first.cells, keys: keysOf(first)}
 	splitter, groups := t.splitter(p.keys, kind, measures)
 	repeats := splitter == nil && p.keys.repeat() || splitter != nil && repeatWithin(p.keys, groups)
 	seriesCount := max(len(measures), len(groups.categories))
@@ -81,10 +79,6 @@ func newPlan(t *Table, kind Kind) (*plan, error) {
 	}
 	p.noteOmissions(t, measures, splitter)
 	return p, nil
-}
-
-func (p *plan) note(format string, args ...any) {
-	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
 
 func (c *column) title() label { return label{c.name, "column " + grouped(c.position)} }
@@ -248,51 +242,4 @@ func sizeRatio(a, b *series) float64 {
 		return 1
 	}
 	return larger / smaller
-}
-
-func (p *plan) noteOmissions(t *Table, measures []*column, splitter *column) {
-	var omitted []string
-	var extremes int
-	for i := 1; i < len(t.names); i++ {
-		switch {
-		case i < len(t.columns) && slices.Contains(measures, t.columns[i]):
-			extremes += t.columns[i].extremes
-		case i >= len(t.columns) || t.columns[i] != splitter:
-			omitted = append(omitted, short(t.names[i]))
-		}
-	}
-	const named = 4
-	if len(omitted) > named+1 {
-		omitted = append(omitted[:named], fmt.Sprintf("%d more", len(omitted)-named))
-	}
-	if omitted != nil {
-		p.note("The chart draws up to %d numeric columns, and leaves out %s.", maxSeries, strings.Join(omitted, ", "))
-	}
-	if extremes > 0 {
-		p.note("The chart leaves out values that are NaN or too large to draw: %s.", grouped(extremes))
-	}
-}
-
-// short returns a column's name for a note.
-func short(name string) string { return result.Shorten(name, 30) }
-
-// replaceUndrawable makes labels that the font lacks letters for point to their place in the result.
-func (p *plan) replaceUndrawable() {
-	labels := []*label{&p.keyName, &p.measure, &p.splitBy}
-	for i := range p.keys.categories {
-		labels = append(labels, &p.keys.categories[i])
-	}
-	for _, s := range slices.Concat(p.panels...) {
-		labels = append(labels, &s.name)
-	}
-	replaced := false
-	for _, l := range labels {
-		if text := drawable(l.text); text != l.text {
-			l.text = text + " (" + l.source + ")"
-			replaced = true
-		}
-	}
-	if replaced {
-		p.note("The chart's font lacks some characters: such labels have ? and the number of their row or column.")
-	}
 }

@@ -28,9 +28,10 @@ const (
 // A Table is an engine.Sink that keeps what a chart needs of a result's first rows.
 type Table struct {
 	limit   int
-	names   []string
 	columns []*column
-	rows    int
+	// unread names the columns past maxColumns.
+	unread []string
+	rows   int
 	// more is set once a row has been turned away.
 	more bool
 }
@@ -43,9 +44,10 @@ func (t *Table) Columns(columns []engine.ResultColumn) {
 	*t = Table{limit: t.limit}
 	for i, heading := range columns {
 		name := labelOf([]byte(heading.Name))
-		t.names = append(t.names, name)
 		if i < maxColumns {
 			t.columns = append(t.columns, &column{name: name, position: i + 1})
+		} else {
+			t.unread = append(t.unread, name)
 		}
 	}
 }
