@@ -4,6 +4,8 @@ package app
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"sync/atomic"
@@ -92,9 +94,15 @@ func (a *App) apply(c config.Config) error {
 	if a.started.HTTP.NoAuth && slices.ContainsFunc(c.Tokens, config.Token.Named) {
 		return errors.New("--no-auth would let anyone past the limits of the tokens; leave out one or the other")
 	}
+	if c.Exports.Path != "" {
+		// It is made first, since it may be a DATABASE too.
+		if err := os.MkdirAll(c.Exports.Path, 0o700); err != nil {
+			return fmt.Errorf("--export-dir: %w", err)
+		}
+	}
 	opened, err := a.openAll(slices.Concat(c.Databases, a.options.Beside(c)))
 	if err == nil {
-		err = a.publish(c, opened.gateways())
+		err = a.publish(c, opened)
 	}
 	if err != nil {
 		opened.closeAllBut(a.databases)
@@ -106,12 +114,13 @@ func (a *App) apply(c config.Config) error {
 }
 
 // publish returns once the calls under any earlier configuration have ended.
-func (a *App) publish(c config.Config, databases tools.Databases) error {
-	menu, err := tools.NewMenu(databases, c.Queries, c.Tools)
+func (a *App) publish(c config.Config, databases openDatabases) error {
+	exports := tools.Exports(c.Exports, databases.reading(c.Exports.Path))
+	menu, err := tools.NewMenu(databases.gateways(), c.Queries, c.Tools, exports...)
 	if err != nil {
 		return err
 	}
-	setup := server.Setup{Menu: menu, Tokens: c.Tokens}
+	setup := server.Setup{Menu: menu, Tokens: c.Tokens, Exports: c.Exports}
 	if a.RandomToken != "" && len(c.Tokens) == 0 {
 		setup.Tokens = []config.Token{config.FullToken(a.RandomToken)}
 	}

@@ -3,12 +3,14 @@ package app
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"sqlward/internal/config"
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/address"
 	"sqlward/internal/gateway"
 	"sqlward/internal/tools"
 )
@@ -26,6 +28,46 @@ func (o openDatabases) gateways() tools.Databases {
 		gateways[i] = db.gateway
 	}
 	return gateways
+}
+
+// reading returns the databases that take the files in a folder for tables.
+func (o openDatabases) reading(folder string) tools.Databases {
+	var readers tools.Databases
+	for _, db := range o {
+		if folder != "" && slices.ContainsFunc(db.settings.Targets, func(target string) bool { return reachesInto(target, folder) }) {
+			readers = append(readers, db.gateway)
+		}
+	}
+	return readers
+}
+
+// reachesInto reports whether a DATABASE is a folder, or a glob that starts at or above it.
+func reachesInto(target, folder string) bool {
+	path, isPath := address.FilePath(target)
+	if !isPath {
+		return false
+	}
+	if sameFile(path, folder) {
+		return true
+	}
+	wildcard := strings.IndexAny(path, "*?[{")
+	if wildcard < 0 {
+		return false
+	}
+	start := filepath.Dir(path[:wildcard+1])
+	for !sameFile(start, folder) {
+		if folder == filepath.Dir(folder) {
+			return false
+		}
+		folder = filepath.Dir(folder)
+	}
+	return true
+}
+
+func sameFile(one, other string) bool {
+	first, firstErr := os.Stat(one)
+	second, secondErr := os.Stat(other)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // reachedAs returns the database that has the connections which the settings ask for, or nil.

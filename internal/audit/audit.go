@@ -28,7 +28,9 @@ type Record struct {
 	// Tables are those that overlong SQL names, however deep in it.
 	Tables []string `json:"tables,omitempty"`
 	Table  string   `json:"table,omitempty"`
-	DryRun bool     `json:"dry_run,omitempty"`
+	// File is the name that an export was to have.
+	File   string `json:"file,omitempty"`
+	DryRun bool   `json:"dry_run,omitempty"`
 	// Outcome is Started, OK, Cancelled or an error code.
 	Outcome string `json:"outcome"`
 	// Partial is true of a write that failed after a change that no rollback undoes.

@@ -29,6 +29,7 @@ type queryCommand struct {
 	Limit      uint32   `env:"-" help:"Rows to show."`
 	Offset     uint32   `env:"-" help:"Rows to skip."`
 	Explain    bool     `env:"-" help:"Also show the plan."`
+	Output     string   `env:"-" placeholder:"FILE" help:"Write the whole result to a new .csv, .xlsx, .parquet or .jsonl file."`
 }
 
 func (c *queryCommand) Run(ctx context.Context, p *program) error {
@@ -41,11 +42,12 @@ func (c *queryCommand) Run(ctx context.Context, p *program) error {
 		Parameters: gateway.Parameters{JSON: []byte(c.Parameters)},
 		Page:       gateway.PageRequest{Limit: int(c.Limit), Offset: int64(c.Offset), Explain: c.Explain},
 	}
-	show := showText
-	if _, chosen := p.given["format"]; !c.JSON && (!chosen || p.config.Default.Gateway.Format == result.Table) {
-		show = showTable
-		query.Page.Format = result.Rows
-		query.Page.KeepValues = true
+	deliver := c.toStdout(p)
+	if c.Output != "" {
+		deliver, err = c.toFile(p)
+		if err != nil {
+			return usageError{err}
+		}
 	}
 	targets = p.keepOnly(targets)
 	p.quieten()
@@ -53,8 +55,21 @@ func (c *queryCommand) Run(ctx context.Context, p *program) error {
 		if len(a.Databases()) > 1 {
 			return usageError{errors.New("name one DATABASE, and put the SQL in quotes")}
 		}
-		return show(tools.Run(ctx, tools.Origin{Caller: "sqlward query", Databases: a.Databases()}, query))
+		return deliver(ctx, tools.Origin{Caller: "sqlward query", Databases: a.Databases()}, query)
 	})
+}
+
+func (c *queryCommand) toStdout(p *program) delivery {
+	_, chosen := p.given["format"]
+	asTable := !c.JSON && (!chosen || p.config.Default.Gateway.Format == result.Table)
+	return func(ctx context.Context, from tools.Origin, query *tools.Query) error {
+		if !asTable {
+			return showText(tools.Run(ctx, from, query))
+		}
+		query.Page.Format = result.Rows
+		query.Page.KeepValues = true
+		return showTable(tools.Run(ctx, from, query))
+	}
 }
 
 // keepOnly drops from the configuration all but the database that is asked for. It returns the targets that are not names from the file.
@@ -63,6 +78,7 @@ func (p *program) keepOnly(targets []string) []string {
 	c.Queries = nil
 	c.Tools = nil
 	c.Tokens = nil
+	c.Exports.Path = ""
 	if len(targets) == 0 {
 		return nil
 	}
@@ -105,7 +121,7 @@ func (c *queryCommand) split(p *program) (targets []string, sql string, err erro
 }
 
 // showText prints a reply as an agent gets it.
-func showText(page *result.Finished, err error) error {
+func showText(reply tools.Result, err error) error {
 	if failure, ok := errors.AsType[*gateway.Failure](err); ok {
 		fmt.Println(string(failure.Text()))
 		return shownError{failure}
@@ -113,23 +129,29 @@ func showText(page *result.Finished, err error) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Println(string(page.Text()))
+	_, err = fmt.Println(string(reply.Text()))
 	return err
 }
 
 // showTable prints a reply for a person.
 func showTable(page *result.Finished, err error) error {
-	if failure, ok := errors.AsType[*gateway.Failure](err); ok {
-		shown := *failure.Shown
-		shown.Message = string(shown.Code) + ": " + result.Shorten(shown.Message, result.MaxMessageBytes)
-		if shown.Position > 0 {
-			shown.Message += fmt.Sprintf(" (at character %d)", shown.Position)
-		}
-		return &shown
-	}
 	if err != nil {
-		return err
+		return forPerson(err)
 	}
 	_, err = os.Stdout.WriteString(terminalTable(page))
 	return err
+}
+
+// forPerson puts a failed call's code and position in its message.
+func forPerson(err error) error {
+	failure, ok := errors.AsType[*gateway.Failure](err)
+	if !ok {
+		return err
+	}
+	shown := *failure.Shown
+	shown.Message = string(shown.Code) + ": " + result.Shorten(shown.Message, result.MaxMessageBytes)
+	if shown.Position > 0 {
+		shown.Message += fmt.Sprintf(" (at character %d)", shown.Position)
+	}
+	return &shown
 }

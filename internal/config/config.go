@@ -12,6 +12,7 @@ import (
 	"github.com/adrg/xdg"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/export"
 	"sqlward/internal/gateway"
 	"sqlward/internal/policy"
 )
@@ -41,6 +42,8 @@ type Config struct {
 	Tokens []Token
 	HTTP   HTTP
 	Logs   Logs
+	// Exports has no path unless agents may export.
+	Exports export.Folder
 	// StateFolder holds the journal and, by default, the audit log.
 	StateFolder string
 }
@@ -73,6 +76,10 @@ func (f Flags) Check() (Config, error) {
 		return Config{}, err
 	}
 	c := Config{File: string(f.Config), Default: database, Tools: f.Tools.names(), HTTP: http, Logs: f.logs(), StateFolder: stateFolder()}
+	c.Exports, err = f.exports()
+	if err != nil {
+		return Config{}, err
+	}
 	if f.Token.value != "" {
 		c.Tokens = []Token{FullToken(f.Token.value)}
 	}
@@ -80,6 +87,15 @@ func (f Flags) Check() (Config, error) {
 }
 
 func stateFolder() string { return filepath.Join(xdg.StateHome, "sqlward") }
+
+// exports makes the path absolute, since an agent is told it and may work in another folder.
+func (f ServerFlags) exports() (folder export.Folder, err error) {
+	folder.MaxBytes = int64(f.MaxExport.value)
+	if f.ExportDir.value != "" {
+		folder.Path, err = filepath.Abs(string(f.ExportDir.value))
+	}
+	return folder, err
+}
 
 func (f ServerFlags) logs() Logs {
 	return Logs{

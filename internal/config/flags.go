@@ -54,6 +54,9 @@ type DatabaseFlags struct {
 type ServerFlags struct {
 	Tools List `toml:"tools" group:"Exposure" placeholder:"NAME,..." help:"List only these tools."`
 
+	ExportDir Setting[Path] `toml:"export_dir" group:"Exports" placeholder:"FOLDER" help:"Add export_query, which writes new files here."`
+	MaxExport Setting[Size] `toml:"max_export" group:"Exports" default:"1GiB" help:"Most bytes in an exported file."`
+
 	HTTP          Setting[string] `toml:"http" group:"HTTP" placeholder:"ADDR" help:"Serve over HTTP instead of stdio. :8777 means loopback."`
 	Token         Setting[string] `toml:"token" group:"HTTP" placeholder:"SECRET" help:"The bearer token. SQLWARD_TOKEN keeps it out of the process list."`
 	NoAuth        Switch          `toml:"no_auth" group:"HTTP" help:"Ask for no token. On loopback only."`

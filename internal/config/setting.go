@@ -71,6 +71,9 @@ func (s *Setting[T]) parse(text string) error {
 	case *Span:
 		*value, err = ParseSpan(text)
 		return err
+	case *Size:
+		*value, err = parseSize(text)
+		return err
 	case *result.Format:
 		*value = result.Format(text)
 		return oneOf(result.Formats, text)

@@ -29,6 +29,8 @@ type Request struct {
 // A Subject is what the audit log keeps of a call's arguments.
 type Subject struct {
 	SQL, Table string
+	// File is the name of an export.
+	File string
 	// Undoes is the ID of a write to be undone.
 	Undoes string
 	DryRun bool

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -87,6 +88,25 @@ func (g *Gateway) Exposes(name engine.Name) bool {
 	exposure := g.expose(catalog)
 	table, err := exposure.Find(name.String())
 	return err == nil && table.Class == engine.User && exposure.Err() == nil
+}
+
+// TableNames returns the names of all tables, hidden or not, and so is not for a reply.
+// For a database that cannot be opened now, it goes by the catalog as it was last read.
+func (g *Gateway) TableNames(ctx context.Context) ([]string, error) {
+	g.db.awaitWarmUp()
+	err := g.use(ctx, FreshCatalog, func(*Session) error { return nil })
+	if failure, ok := errors.AsType[*engine.Error](err); err != nil && (!ok || failure.Code != engine.Unavailable && failure.Code != engine.SchemaMismatch) {
+		return nil, err
+	}
+	var names []string
+	if catalog := g.db.catalog.latest.Load(); catalog != nil {
+		for _, table := range catalog.Tables() {
+			if table.Class == engine.User {
+				names = append(names, table.Name)
+			}
+		}
+	}
+	return names, nil
 }
 
 // A Table is a visible table, with those of its details that involve nothing hidden.

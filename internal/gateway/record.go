@@ -49,6 +49,7 @@ func (c *Call) auditRecord(outcome string) *audit.Record {
 		DryRun:     subject.DryRun,
 		SQL:        result.Shorten(subject.SQL, policy.MaxSQLBytes),
 		Table:      result.Shorten(subject.Table, maxAuditedName),
+		File:       result.Shorten(subject.File, maxAuditedName),
 		Undoes:     result.Shorten(subject.Undoes, maxAuditedName),
 		Outcome:    outcome,
 		Rows:       c.Rows,

@@ -54,6 +54,9 @@ func (e *encoder) appendValue(out []byte, value *engine.Value) []byte {
 	return e.appendText(out, value.Bytes)
 }
 
+// AppendValue appends a value as a reply has it.
+func AppendValue(out []byte, value *engine.Value) []byte { return new(encoder).appendValue(out, value) }
+
 func (e *encoder) appendList(out []byte, items []engine.Value) []byte {
 	out = append(out, '[')
 	for i := range items {

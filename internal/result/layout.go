@@ -65,10 +65,7 @@ func newLayout(format Format, columns []engine.ResultColumn) layout {
 	l := &jsonLayout{}
 	if format == Objects {
 		names = sqltext.Distinct(names)
-		l.keys = make([][]byte, len(names))
-		for i, name := range names {
-			l.keys[i] = append(appendString(nil, name), ':')
-		}
+		l.keys = NewKeys(names)
 	}
 	l.head = appendStrings([]byte(`{"columns":`), names)
 	if slices.ContainsFunc(types, func(name string) bool { return name != "" }) {
@@ -80,7 +77,7 @@ func newLayout(format Format, columns []engine.ResultColumn) layout {
 // jsonLayout writes rows as arrays, or as objects if it has keys.
 type jsonLayout struct {
 	head []byte
-	keys [][]byte
+	keys Keys
 }
 
 func (l *jsonLayout) heading() []byte { return l.head }
@@ -92,14 +89,35 @@ func (l *jsonLayout) appendRow(rows []byte, e *encoder, row []engine.Value) []by
 	if l.keys == nil {
 		return e.appendList(rows, row)
 	}
-	rows = append(rows, '{')
+	return l.keys.appendObject(rows, e, row)
+}
+
+// Keys are the names of a result's columns, ready to be written before their values.
+type Keys [][]byte
+
+// NewKeys takes names that are distinct.
+func NewKeys(names []string) Keys {
+	keys := make(Keys, len(names))
+	for i, name := range names {
+		keys[i] = append(appendString(nil, name), ':')
+	}
+	return keys
+}
+
+// AppendObject appends a row as one JSON object, on one line.
+func (k Keys) AppendObject(out []byte, row []engine.Value) []byte {
+	return k.appendObject(out, new(encoder), row)
+}
+
+func (k Keys) appendObject(out []byte, e *encoder, row []engine.Value) []byte {
+	out = append(out, '{')
 	for i := range row {
 		if i > 0 {
-			rows = append(rows, ',')
+			out = append(out, ',')
 		}
-		rows = e.appendValue(append(rows, l.keys[i]...), &row[i])
+		out = e.appendValue(append(out, k[i]...), &row[i])
 	}
-	return append(rows, '}')
+	return append(out, '}')
 }
 
 func (l *jsonLayout) assemble(rows []byte, s Summary) []byte {

@@ -57,7 +57,7 @@ func (s *Server) runTool(ctx context.Context, request *mcp.CallToolRequest, answ
 	if err != nil {
 		return tools.Reply{}, err
 	}
-	reply, err := who.menu.Call(ctx, tools.RawCall{Caller: who.name, Tool: request.Params.Name, Arguments: request.Params.Arguments, Answer: answer})
+	reply, err := who.menu.Call(ctx, tools.RawCall{Caller: who.name, Account: who.account, Tool: request.Params.Name, Arguments: request.Params.Arguments, Answer: answer})
 	if errors.Is(err, tools.ErrUnknownTool) {
 		return reply, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}

@@ -17,6 +17,7 @@ import (
 	"sqlward/internal/audit"
 	"sqlward/internal/config"
 	"sqlward/internal/server/auth"
+	"sqlward/internal/tools"
 )
 
 const (
@@ -133,6 +134,7 @@ func (h *HTTPServer) routes() http.Handler {
 	routes.Handle("GET /{$}", h.guarded(h.openStream))
 	routes.Handle("GET /sse", h.guarded(h.openStream))
 	routes.Handle("POST /messages/{id}", h.guarded(h.postMessage))
+	routes.Handle("GET "+tools.ExportsPath+"{name}", h.guarded(h.serveExport))
 	routes.Handle("GET /metrics", h.guarded(h.serveMetrics))
 	h.guard.AddRoutes(routes)
 	return routes

@@ -86,7 +86,7 @@ func listedTool(declared tools.Declaration) *mcp.Tool {
 			input.Required = append(input.Required, argument.Name)
 		}
 	}
-	reads := declared.Needs == policy.ReadOnly
+	reads := declared.Needs == policy.ReadOnly && !declared.OnlyAdds
 	return &mcp.Tool{
 		Name:        declared.Name,
 		Description: declared.Description,

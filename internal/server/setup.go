@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sqlward/internal/config"
+	"sqlward/internal/export"
 	"sqlward/internal/server/auth"
 	"sqlward/internal/tools"
 )
@@ -18,11 +19,14 @@ type Setup struct {
 	// Menu is for stdio, and for callers whom no token narrows.
 	Menu   *tools.Menu
 	Tokens []config.Token
+	// Exports is the folder that the menu's export tool writes to, if it has one.
+	Exports export.Folder
 }
 
 // An activeSetup is a setup that is being served.
 type activeSetup struct {
 	menu       *tools.Menu
+	exports    export.Folder
 	tokens     auth.Tokens
 	tokenMenus map[auth.Digest]*tools.Menu
 	// users counts the requests under way.
@@ -37,7 +41,7 @@ func (s Setup) activate() (*activeSetup, error) {
 	if err != nil {
 		return nil, err
 	}
-	active := &activeSetup{menu: s.Menu, tokens: tokens, tokenMenus: map[auth.Digest]*tools.Menu{}, replaced: make(chan struct{})}
+	active := &activeSetup{menu: s.Menu, exports: s.Exports, tokens: tokens, tokenMenus: map[auth.Digest]*tools.Menu{}, replaced: make(chan struct{})}
 	for _, token := range s.Tokens {
 		databases, err := databasesOf(token, s.Menu.Databases())
 		if err != nil {
@@ -75,7 +79,9 @@ func (s *activeSetup) menuOf(who auth.Identity) *tools.Menu {
 type caller struct {
 	// name is for the audit log.
 	name string
-	menu *tools.Menu
+	// account is the same, if a token proves it.
+	account string
+	menu    *tools.Menu
 }
 
 type callerKey struct{}
@@ -92,7 +98,7 @@ func (s *activeSetup) callerOf(ctx context.Context, request mcp.Request) (caller
 	if menu == nil {
 		return caller{}, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "the token has been withdrawn"}
 	}
-	return caller{name: from.identity.Name, menu: menu}, nil
+	return caller{name: from.identity.Name, account: from.identity.Name, menu: menu}, nil
 }
 
 // clientName is the name that a client gives itself.
@@ -106,5 +112,5 @@ func clientName(request mcp.Request) string {
 }
 
 func (c caller) origin(database string) tools.Origin {
-	return tools.Origin{Caller: c.name, Databases: c.menu.Databases(), Database: database}
+	return tools.Origin{Caller: c.name, Account: c.account, Databases: c.menu.Databases(), Database: database}
 }

@@ -119,7 +119,9 @@ func (m *Menu) index(name string) int {
 
 // A RawCall is a call as a client sends it.
 type RawCall struct {
-	Caller, Tool string
+	// Caller and Account are as in an Origin.
+	Caller, Account string
+	Tool            string
 	// Arguments is a JSON object.
 	Arguments []byte
 	Answer    *gateway.Answer
@@ -130,7 +132,7 @@ var ErrUnknownTool = errors.New("unknown tool")
 
 // Call runs a tool, and audits the call. It fails only if the tool is not listed, or the call was cancelled.
 func (m *Menu) Call(ctx context.Context, raw RawCall) (Reply, error) {
-	from := Origin{Caller: raw.Caller, Databases: m.databases, Answer: raw.Answer}
+	from := Origin{Caller: raw.Caller, Account: raw.Account, Databases: m.databases, Answer: raw.Answer}
 	at := m.index(raw.Tool)
 	if at < 0 {
 		return Reply{}, m.refuseUnknown(ctx, from, raw)

@@ -44,7 +44,7 @@ type Result interface {
 type Declaration struct {
 	Name, Description string
 	Arguments         []Argument
-	// Needs is the level of writing that it takes. OnlyAdds is true of a write that leaves all else as it is.
+	// Needs is the level of writing that it takes. OnlyAdds is true of a tool that makes a table or a file, and leaves all else as it is.
 	Needs    policy.Level
 	OnlyAdds bool
 	// DatabaseOptional is true if it has an answer even when there are several databases, and none is named.
@@ -59,6 +59,8 @@ type Dialect struct {
 // An Origin tells who makes a call, and of which database.
 type Origin struct {
 	Caller string
+	// Account is set if the caller has proved its name, as with a token.
+	Account string
 	// Databases are all that the caller may use. Database names one, and may be left out when there is no other.
 	Databases Databases
 	Database  string

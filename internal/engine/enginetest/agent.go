@@ -45,7 +45,7 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	g, err := gateway.New(counted, settings.Default.Gateway, stores)
 	Check(t, err)
 	t.Cleanup(g.Close)
-	menu, err := tools.NewMenu(tools.Databases{g}, nil, nil)
+	menu, err := tools.NewMenu(tools.Databases{g}, nil, nil, tools.Exports(settings.Exports, nil)...)
 	Check(t, err)
 	served, err := server.New(server.Setup{Menu: menu}, "test", false)
 	Check(t, err)
