@@ -25,6 +25,9 @@ const (
 	SVG
 )
 
+// Formats gives the format of each extension of a file's name.
+var Formats = map[string]Format{".png": PNG, ".svg": SVG}
+
 // A Picture is a finished chart.
 type Picture struct {
 	Data []byte

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,7 @@ import (
 
 	"golang.org/x/term"
 
+	"sqlward/internal/chart"
 	"sqlward/internal/export"
 	"sqlward/internal/tools"
 )
@@ -22,32 +25,49 @@ type delivery func(ctx context.Context, from tools.Origin, query *tools.Query) e
 
 // toFile chooses, by the extension of --output, what is made of the result.
 func (c *queryCommand) toFile(p *program) (delivery, error) {
-	switch extension := export.Extension(c.Output); {
-	case slices.Contains(export.Extensions(), extension):
-		return c.toDataFile(p)
-	default:
-		return nil, fmt.Errorf("--output must end in one of %s", strings.Join(export.Extensions(), ", "))
+	extension := export.Extension(c.Output)
+	known := slices.Concat(export.Extensions(), slices.Sorted(maps.Keys(chart.Formats)))
+	if !slices.Contains(known, extension) {
+		return nil, fmt.Errorf("--output must end in one of %s", strings.Join(known, ", "))
 	}
-}
-
-func (c *queryCommand) toDataFile(p *program) (delivery, error) {
 	if c.Limit > 0 || c.Offset > 0 || c.Explain {
-		return nil, errors.New("a data file gets the whole result, so --output takes no --limit, --offset or --explain")
+		return nil, errors.New("a file gets the whole result, so --output takes no --limit, --offset or --explain")
 	}
 	folder := export.Folder{Path: filepath.Dir(c.Output), MaxBytes: p.config.Exports.MaxBytes}
 	if info, err := os.Stat(folder.Path); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("--output: there is no folder %s", folder.Path)
 	}
+	if format, isPicture := chart.Formats[extension]; isPicture {
+		return c.toPicture(format)
+	}
+	return c.toDataFile(folder), nil
+}
+
+func (c *queryCommand) toPicture(format chart.Format) (delivery, error) {
+	if c.Chart != "" && !slices.Contains(chart.Kinds, c.Chart) {
+		return nil, fmt.Errorf("--chart must be one of %s", strings.Join(chart.Kinds, ", "))
+	}
+	return func(ctx context.Context, from tools.Origin, query *tools.Query) error {
+		query.Chart = cmp.Or(chart.Kind(c.Chart), chart.Auto)
+		return c.showFile(tools.Run(ctx, from, &tools.ChartFile{Query: *query, Path: c.Output, Format: format}))
+	}, nil
+}
+
+func (c *queryCommand) toDataFile(folder export.Folder) delivery {
 	return func(ctx context.Context, from tools.Origin, query *tools.Query) error {
 		progress, stop := showProgress()
 		request := &tools.ExportQuery{SQL: query.SQL, Parameters: query.Parameters, File: filepath.Base(c.Output), Folder: folder, Progress: progress}
 		file, err := tools.Run(ctx, from, request)
 		stop()
-		if c.JSON {
-			return showText(file, err)
-		}
-		return showExported(file, err)
-	}, nil
+		return c.showFile(file, err)
+	}
+}
+
+func (c *queryCommand) showFile(file *tools.Exported, err error) error {
+	if c.JSON {
+		return showText(file, err)
+	}
+	return showExported(file, err)
 }
 
 // showExported tells a person of a finished file.

@@ -13,8 +13,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"sqlward/internal/app"
+	"sqlward/internal/chart"
 	"sqlward/internal/config"
 	"sqlward/internal/engine/address"
+	"sqlward/internal/export"
 	"sqlward/internal/gateway"
 	"sqlward/internal/lazy"
 	"sqlward/internal/policy"
@@ -29,7 +31,8 @@ type queryCommand struct {
 	Limit      uint32   `env:"-" help:"Rows to show."`
 	Offset     uint32   `env:"-" help:"Rows to skip."`
 	Explain    bool     `env:"-" help:"Also show the plan."`
-	Output     string   `env:"-" placeholder:"FILE" help:"Write the whole result to a new .csv, .xlsx, .parquet or .jsonl file."`
+	Output     string   `env:"-" placeholder:"FILE" help:"Write the whole result to a new .csv, .xlsx, .parquet or .jsonl file, or its chart to a .png or .svg."`
+	Chart      string   `env:"-" placeholder:"KIND" help:"For such a chart: line, bar or scatter. By default the first column decides."`
 }
 
 func (c *queryCommand) Run(ctx context.Context, p *program) error {
@@ -41,6 +44,9 @@ func (c *queryCommand) Run(ctx context.Context, p *program) error {
 		SQL:        sql,
 		Parameters: gateway.Parameters{JSON: []byte(c.Parameters)},
 		Page:       gateway.PageRequest{Limit: int(c.Limit), Offset: int64(c.Offset), Explain: c.Explain},
+	}
+	if _, isPicture := chart.Formats[export.Extension(c.Output)]; c.Chart != "" && !isPicture {
+		return usageError{errors.New("--chart needs --output with a .png or .svg file")}
 	}
 	deliver := c.toStdout(p)
 	if c.Output != "" {

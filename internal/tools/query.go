@@ -18,9 +18,8 @@ type Query struct {
 	SQL        string
 	Parameters gateway.Parameters
 	Page       gateway.PageRequest
-	// Chart, if set, adds a picture in ChartFormat.
-	Chart       chart.Kind
-	ChartFormat chart.Format
+	// Chart, if set, adds a PNG.
+	Chart chart.Kind
 }
 
 // Declare implements Request.
@@ -49,19 +48,7 @@ func (q *Query) Run(ctx context.Context, call *Call) (*result.Finished, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := q.Page
-	var table *chart.Table
-	if q.Chart != "" {
-		request.Head = &gateway.Head{Rows: chart.MaxRows, NewSink: func(rows int) engine.Sink {
-			table = chart.NewTable(rows)
-			return table
-		}}
-	}
-	var page *result.Page
-	err = call.Use(ctx, gateway.AnyCatalog, func(s *gateway.Session) (err error) {
-		page, err = s.Page(ctx, query, request)
-		return err
-	})
+	page, table, err := q.read(ctx, call, query)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +62,25 @@ func (q *Query) Run(ctx context.Context, call *Call) (*result.Finished, error) {
 	return q.finishWithChart(call, page, outcome, table)
 }
 
+// read gives a table only if a chart is asked for.
+func (q *Query) read(ctx context.Context, call *Call, query *gateway.Query) (page *result.Page, table *chart.Table, err error) {
+	request := q.Page
+	if q.Chart != "" {
+		request.Head = &gateway.Head{Rows: chart.MaxRows, NewSink: func(rows int) engine.Sink {
+			table = chart.NewTable(rows)
+			return table
+		}}
+	}
+	err = call.Use(ctx, gateway.AnyCatalog, func(s *gateway.Session) (err error) {
+		page, err = s.Page(ctx, query, request)
+		return err
+	})
+	return page, table, err
+}
+
 // finishWithChart gives the page even if the result cannot be charted.
 func (q *Query) finishWithChart(call *Call, page *result.Page, outcome result.Outcome, table *chart.Table) (*result.Finished, error) {
-	picture, err := table.Draw(q.Chart, q.ChartFormat)
+	picture, err := table.Draw(q.Chart, chart.PNG)
 	if err != nil {
 		outcome.Notes = append(outcome.Notes, "No chart: "+err.Error()+".")
 		return finish(call, page, outcome)
