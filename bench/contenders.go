@@ -27,6 +27,8 @@ type engine struct {
 	longText string
 	// boundsReplies is true if the rows of a large write do not fit in one, so that it cannot be undone.
 	boundsReplies bool
+	// hasPsql is true if exports are timed beside psql.
+	hasPsql bool
 }
 
 // mySQLAccount has a password, without which Toolbox does not start.
@@ -43,6 +45,7 @@ var engines = []engine{
 	{
 		name:       "PostgreSQL",
 		lab:        func() (lab.Lab, error) { return lab.Postgres() },
+		hasPsql:    true,
 		contenders: []contender{sqlward, dbhub, toolbox},
 		finish:     "ANALYZE",
 		longText:   "TEXT",

@@ -64,6 +64,9 @@ func main() {
 			e.contenders = besideItself(*against, other)
 		}
 		exitOn(e.measure(o), e.name)
+		if e.hasPsql && !o.undo && !o.shapes && !*denyList && *against == "" {
+			exitOn(e.measureExports(o), e.name)
+		}
 		if o.undo && !e.boundsReplies {
 			exitOn(e.measureLargeWrites(o), e.name)
 		}

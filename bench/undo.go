@@ -159,9 +159,11 @@ func peakOfChildren(parent *os.Process) (float64, error) {
 }
 
 type toolReply struct {
-	Undo string
-	Rows json.RawMessage
-	text string
+	Undo     string
+	Rows     json.RawMessage
+	RowCount int `json:"row_count"`
+	Bytes    float64
+	text     string
 }
 
 // callTool fails if the tool does.

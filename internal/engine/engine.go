@@ -124,6 +124,8 @@ type Read struct {
 	Basis Basis
 	// ShownBytes, if set, is the most of a value that can be shown. An engine may cut text or binary anywhere past it.
 	ShownBytes int
+	// Whole is true if all rows are wanted, however many. Otherwise an engine may fail with an Oversized error, and be asked for fewer.
+	Whole bool
 }
 
 // A Basis is the part of a catalog that a decision relied on.

@@ -52,6 +52,7 @@ func (s *Session) Read(ctx context.Context, query *Query, newSink func() engine.
 	if err != nil {
 		return err
 	}
+	r.whole = true
 	return r.into(ctx, nil, newSink)
 }
 
@@ -65,6 +66,8 @@ type read struct {
 	// shownBytes, if set, lets the engine cut a value that is longer.
 	shownBytes int
 	withPlan   bool
+	// whole is true if the result is not cut into pages.
+	whole bool
 }
 
 func (s *Session) admit(query *Query) (*read, error) {
@@ -100,7 +103,7 @@ func (r *read) send(ctx context.Context, guards, bounds []sqltext.Edit, sink eng
 
 	statement := r.query.statement
 	text := sqltext.Apply(r.query.sql, statement.Span, slices.Concat(guards, statement.Edits, bounds))
-	granted := engine.Read{SQL: text.SQL, Params: r.query.params, Facts: statement, Basis: r.grant.Basis, ShownBytes: r.shownBytes}
+	granted := engine.Read{SQL: text.SQL, Params: r.query.params, Facts: statement, Basis: r.grant.Basis, ShownBytes: r.shownBytes, Whole: r.whole}
 	var err error
 	if statement.Explains {
 		err = r.sendExplain(ctx, granted, sink)

@@ -23,7 +23,7 @@ const (
 )
 
 // A HranaServer stands in for sqld, of which no build is packaged. It speaks
-// Hrana 2 over HTTP as the specification has it, on a real SQLite file, with sqld's limits.
+// Hrana 2 over HTTP, and the cursors of Hrana 3, as the specification has them, on a real SQLite file, with sqld's limits.
 type HranaServer struct {
 	*httptest.Server
 	// Requests counts the pipelines received.
@@ -47,6 +47,7 @@ func ServeHrana(path string) *HranaServer {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /v2", func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("POST /v2/pipeline", s.pipeline)
+	routes.HandleFunc("POST /v3/cursor", s.cursor)
 	s.Server = httptest.NewServer(routes)
 	return s
 }
@@ -75,32 +76,41 @@ type hranaStep struct {
 	Stmt      hranaStmt
 }
 
+func replyJSON(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+// receive decodes a request's body, which may set baton, and returns its stream. It returns nil once it has answered a bad one.
+func (s *HranaServer) receive(w http.ResponseWriter, r *http.Request, body any, baton *string) *hranaStream {
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	switch {
+	case token == ExpiredToken:
+		replyJSON(w, http.StatusUnauthorized, object{"error": "Unauthorized: `The JWT has expired`"})
+		return nil
+	case token != FullToken && token != ReadOnlyToken:
+		replyJSON(w, http.StatusUnauthorized, object{"error": "Unauthorized: `The JWT " + token + " is invalid`"})
+		return nil
+	case json.NewDecoder(r.Body).Decode(body) != nil:
+		http.Error(w, "Cannot deserialize client message from JSON", http.StatusBadRequest)
+		return nil
+	}
+	stream, err := s.resume(*baton, token)
+	if err != nil {
+		replyJSON(w, http.StatusBadRequest, object{"message": err.Error(), "code": "STREAM_EXPIRED"})
+	}
+	return stream
+}
+
 func (s *HranaServer) pipeline(w http.ResponseWriter, r *http.Request) {
 	s.Requests.Add(1)
-	reply := func(status int, body object) {
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(body)
-	}
 	var body struct {
 		Baton    string
 		Requests []hranaRequest
 	}
-	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	switch {
-	case token == ExpiredToken:
-		reply(http.StatusUnauthorized, object{"error": "Unauthorized: `The JWT has expired`"})
-		return
-	case token != FullToken && token != ReadOnlyToken:
-		reply(http.StatusUnauthorized, object{"error": "Unauthorized: `The JWT " + token + " is invalid`"})
-		return
-	case json.NewDecoder(r.Body).Decode(&body) != nil:
-		http.Error(w, "Cannot deserialize client message from JSON", http.StatusBadRequest)
-		return
-	}
-	stream, err := s.resume(body.Baton, token)
-	if err != nil {
-		reply(http.StatusBadRequest, object{"message": err.Error(), "code": "STREAM_EXPIRED"})
+	stream := s.receive(w, r, &body, &body.Baton)
+	if stream == nil {
 		return
 	}
 	results := make([]object, len(body.Requests))
@@ -108,7 +118,7 @@ func (s *HranaServer) pipeline(w http.ResponseWriter, r *http.Request) {
 		response, err := stream.answer(r.Context(), request)
 		if fault, ok := errors.AsType[*pipelineFault](err); ok {
 			_ = stream.conn.Close()
-			reply(fault.status, object{"error": fault.message})
+			replyJSON(w, fault.status, object{"error": fault.message})
 			return
 		}
 		if err != nil {
@@ -117,7 +127,7 @@ func (s *HranaServer) pipeline(w http.ResponseWriter, r *http.Request) {
 			results[i] = object{"type": "ok", "response": response}
 		}
 	}
-	reply(http.StatusOK, object{"baton": s.park(stream), "base_url": nil, "results": results})
+	replyJSON(w, http.StatusOK, object{"baton": s.park(stream), "base_url": nil, "results": results})
 }
 
 func (s *HranaServer) take(baton string) *hranaStream {

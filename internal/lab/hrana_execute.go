@@ -106,7 +106,7 @@ func (s *hranaStream) query(ctx context.Context, sql string, args []driver.Named
 	}
 	rows := [][]hranaValue{}
 	values := make([]driver.Value, len(columns))
-	for size := 0; size <= maxHranaReply; {
+	for size := 0; size <= maxHranaReply || s.unbounded; {
 		err := opened.Next(values)
 		if errors.Is(err, io.EOF) {
 			return object{"cols": columns, "rows": rows}, nil

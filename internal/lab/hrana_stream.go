@@ -13,6 +13,8 @@ type hranaStream struct {
 	readOnly bool
 	conn     *sqlite3.SQLiteConn
 	stored   map[int]string
+	// unbounded lifts the limit on a reply, as a cursor does.
+	unbounded bool
 }
 
 func (s *hranaStream) answer(ctx context.Context, request hranaRequest) (response object, err error) {

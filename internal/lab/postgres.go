@@ -63,6 +63,12 @@ func Postgres() (*PostgresServer, error) {
 	return s, s.startFront()
 }
 
+// PostgresProgram returns the path of a program that comes with the server which Postgres starts.
+func PostgresProgram(name string) (string, error) {
+	bin, err := postgresPrograms()
+	return filepath.Join(bin, name), err
+}
+
 func postgresPrograms() (string, error) {
 	if bin := os.Getenv("SQLWARD_TEST_POSTGRES"); bin != "" {
 		return bin, nil

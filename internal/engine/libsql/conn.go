@@ -3,6 +3,7 @@ package libsql
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"sqlward/internal/engine"
@@ -55,11 +56,7 @@ func (c *conn) transactOnce(ctx context.Context, statements []stmt) (counter str
 		opening, closing = "BEGIN", "ROLLBACK"
 		s = &stream{db: c.db}
 	}
-	steps := []step{{Stmt: stmt{SQL: opening}}}
-	for _, statement := range slices.Concat([]stmt{{SQL: counterSQL}}, statements, []stmt{{SQL: closing}}) {
-		steps = append(steps, step{Condition: after(0), Stmt: statement})
-	}
-	result, err := s.batch(ctx, steps, c.keepsStreams && c.open == nil)
+	result, err := s.batch(ctx, enclosed(opening, closing, statements), c.keepsStreams && c.open == nil)
 	if err != nil {
 		return "", nil, err
 	}
@@ -73,6 +70,15 @@ func (c *conn) transactOnce(ctx context.Context, statements []stmt) (counter str
 		return "", nil, err
 	}
 	return answers[1].result.scalar(), answers[2:last], nil
+}
+
+// enclosed puts statements in a transaction, after the reading of the counter.
+func enclosed(opening, closing string, statements []stmt) []step {
+	steps := []step{{Stmt: stmt{SQL: opening}}}
+	for _, statement := range slices.Concat([]stmt{{SQL: counterSQL}}, statements, []stmt{{SQL: closing}}) {
+		steps = append(steps, step{Condition: after(0), Stmt: statement})
+	}
+	return steps
 }
 
 func (d *database) answers(result *batchResult) []answer {
@@ -90,6 +96,14 @@ func (d *database) answers(result *batchResult) []answer {
 }
 
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	err := c.readAtOnce(ctx, read, sink)
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Oversized && read.Whole && c.open == nil {
+		return c.readByCursor(ctx, read, sink)
+	}
+	return err
+}
+
+func (c *conn) readAtOnce(ctx context.Context, read engine.Read, sink engine.Sink) error {
 	counter, answers, err := c.transact(ctx, stmt{read.SQL, encodeValues(read.Params)})
 	switch {
 	case err != nil:

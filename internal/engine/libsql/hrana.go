@@ -50,11 +50,12 @@ type (
 		Errors  []*serverError `json:"step_errors"`
 	}
 	stmtResult struct {
-		Columns []struct {
-			Name string `json:"name"`
-			Type string `json:"decltype"`
-		} `json:"cols"`
-		Rows [][]value `json:"rows"`
+		Columns []column  `json:"cols"`
+		Rows    [][]value `json:"rows"`
+	}
+	column struct {
+		Name string `json:"name"`
+		Type string `json:"decltype"`
 	}
 	serverError struct {
 		Message string `json:"message"`

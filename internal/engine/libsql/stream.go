@@ -83,6 +83,12 @@ func (s *stream) send(ctx context.Context, requests []request) (*pipelineReply, 
 	if err != nil {
 		return nil, err
 	}
+	s.follow(reply)
+	return reply, nil
+}
+
+// follow takes from a reply how the stream goes on.
+func (s *stream) follow(reply *pipelineReply) {
 	// The token goes to no other host than the owner named.
 	moved, err := url.Parse(reply.BaseURL)
 	if err == nil && moved.Scheme == s.db.base.Scheme && moved.Hostname() == s.db.base.Hostname() {
@@ -90,12 +96,10 @@ func (s *stream) send(ctx context.Context, requests []request) (*pipelineReply, 
 	}
 	s.baton = reply.Baton
 	s.lost = s.lost && reply.Baton == nil
-	return reply, nil
 }
 
-// post makes one HTTP request of a pipeline.
-func (d *database) post(ctx context.Context, base *url.URL, body []byte) (*pipelineReply, error) {
-	endpoint := base.JoinPath("v2", "pipeline")
+// request posts JSON with the token.
+func (d *database) request(ctx context.Context, endpoint *url.URL, body []byte) (*http.Response, error) {
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -107,6 +111,15 @@ func (d *database) post(ctx context.Context, base *url.URL, body []byte) (*pipel
 	response, err := d.client.Do(post)
 	if err != nil {
 		return nil, networkFailure(ctx, err)
+	}
+	return response, nil
+}
+
+// post makes one HTTP request of a pipeline.
+func (d *database) post(ctx context.Context, base *url.URL, body []byte) (*pipelineReply, error) {
+	response, err := d.request(ctx, base.JoinPath("v2", "pipeline"), body)
+	if err != nil {
+		return nil, err
 	}
 	defer response.Body.Close()
 	var text bytes.Buffer

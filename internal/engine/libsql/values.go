@@ -84,25 +84,33 @@ func (r *stmtResult) scalar() string {
 }
 
 // feed gives a result to a sink.
-func (r *stmtResult) feed(sink engine.Sink) (err error) {
-	columns := make([]engine.ResultColumn, len(r.Columns))
+func (r *stmtResult) feed(sink engine.Sink) error {
+	sink.Columns(resultColumns(r.Columns))
 	row := make([]engine.Value, len(r.Columns))
-	for i, column := range r.Columns {
+	for _, values := range r.Rows {
+		if err := decodeRow(row, values); err != nil || !sink.Row(row) {
+			return err
+		}
+	}
+	return nil
+}
+
+func resultColumns(sent []column) []engine.ResultColumn {
+	columns := make([]engine.ResultColumn, len(sent))
+	for i, column := range sent {
 		columns[i] = engine.ResultColumn{Name: column.Name, Type: strings.ToLower(column.Type)}
 	}
-	sink.Columns(columns)
-	for _, values := range r.Rows {
-		if len(values) != len(row) {
-			return errNotHrana()
-		}
-		for i := range values {
-			row[i], err = values[i].decode()
-			if err != nil {
-				return err
-			}
-		}
-		if !sink.Row(row) {
-			break
+	return columns
+}
+
+func decodeRow(row []engine.Value, values []value) (err error) {
+	if len(values) != len(row) {
+		return errNotHrana()
+	}
+	for i := range values {
+		row[i], err = values[i].decode()
+		if err != nil {
+			return err
 		}
 	}
 	return nil
