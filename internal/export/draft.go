@@ -63,6 +63,9 @@ func (f Folder) Begin(ctx context.Context, name string) (*Draft, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
+	if f.leadsOut() {
+		return nil, cannotWrite(errors.New("a link or a file is in the place of its folder"))
+	}
 	path := filepath.Join(f.Path, name)
 	if _, err := os.Lstat(path); err == nil {
 		return nil, alreadyExists(name)

@@ -26,6 +26,8 @@ type Folder struct {
 	Path string
 	// MaxBytes is the most that one file may hold.
 	MaxBytes int64
+	// ofAccount is true of a folder that is ours to make, and not one that the owner has named.
+	ofAccount bool
 }
 
 // Of returns the folder that an account has to itself. With no account, that is f.
@@ -42,12 +44,19 @@ func (f Folder) Of(account string) Folder {
 	// The digest parts names that differ only in letter case, or in what was left out.
 	digest := sha256.Sum256([]byte(account))
 	f.Path = filepath.Join(f.Path, fmt.Sprintf(".%.32s-%x", readable, digest[:16]))
+	f.ofAccount = true
 	return f
+}
+
+// leadsOut reports whether a link stands in the place of an account's folder.
+func (f Folder) leadsOut() bool {
+	info, err := os.Lstat(f.Path)
+	return f.ofAccount && err == nil && !info.IsDir()
 }
 
 // Open opens a finished export. It follows no link.
 func (f Folder) Open(name string) (*os.File, error) {
-	if checkName(name) != nil {
+	if checkName(name) != nil || f.leadsOut() {
 		return nil, fs.ErrNotExist
 	}
 	info, err := os.Lstat(filepath.Join(f.Path, name))

@@ -27,6 +27,13 @@ func parseDecimal(text []byte) (d decimal, ok bool) {
 	return d, point > 0 && text[point] == '.' && len(d.fraction) > 0 && countDigits(d.fraction) == len(d.fraction)
 }
 
+// parseStoredDecimal takes only what an engine prints for a number. Such text as 007 or +1 would lose something.
+func parseStoredDecimal(text []byte) (decimal, bool) {
+	d, ok := parseDecimal(text)
+	digits := bytes.TrimPrefix(text, []byte("-"))
+	return d, ok && countDigits(digits) == max(len(d.whole), 1)
+}
+
 // countDigits counts those that a text starts with.
 func countDigits(text []byte) int {
 	for i, c := range text {
@@ -73,9 +80,11 @@ type moment struct {
 	family family
 	// seconds count from 1970, in UTC if there was a zone. For a time of day they count from midnight.
 	seconds, nanos int64
+	// offset is the zone's, in seconds east of UTC.
+	offset int64
 }
 
-// parseMoment takes ISO 8601 as engines give it, in the years 1 to 9999.
+// parseMoment takes ISO 8601 as engines give it, or with a space for its T, in the years 1 to 9999.
 func parseMoment(text []byte) (m moment, ok bool) {
 	const dateLength = len("2006-01-02")
 	if !hasShape(text, "0000-00-00") {
@@ -91,7 +100,7 @@ func parseMoment(text []byte) (m moment, ok bool) {
 		return moment{family: dateFamily, seconds: date.Unix()}, true
 	}
 	m, zone, ok := parseClock(text[dateLength+1:])
-	if !ok || text[dateLength] != 'T' {
+	if !ok || text[dateLength] != 'T' && text[dateLength] != ' ' {
 		return m, false
 	}
 	m.seconds += date.Unix()
@@ -99,8 +108,8 @@ func parseMoment(text []byte) (m moment, ok bool) {
 	if len(zone) == 0 {
 		return m, true
 	}
-	offset, ok := parseOffset(zone)
-	m.seconds -= offset
+	m.offset, ok = parseOffset(zone)
+	m.seconds -= m.offset
 	m.family = zonedFamily
 	return m, ok
 }

@@ -83,13 +83,14 @@ func magnitude(n int64) uint64 {
 func (p *profile) addText(text []byte) family {
 	switch {
 	case p.declared.isExactNumber():
-		if d, ok := parseDecimal(text); ok {
+		if d, ok := parseStoredDecimal(text); ok {
 			p.whole = max(p.whole, len(d.whole))
 			p.scale = max(p.scale, len(d.fraction))
 			return decimalFamily
 		}
 	case p.declared.isMoment():
-		if m, ok := parseMoment(text); ok {
+		// Only a type with zones stores the instant alone. In any other, an offset is part of the value.
+		if m, ok := parseMoment(text); ok && (m.offset == 0 || p.declared == zonedFamily) {
 			p.needsNanos = p.needsNanos || m.nanos%1e3 != 0
 			p.pastNanos = p.pastNanos || magnitude(m.seconds) >= math.MaxInt64/1_000_000_000
 			return m.family

@@ -66,6 +66,11 @@ func newWorkbook(out *output, columns []engine.ResultColumn) (writer, error) {
 }
 
 func (w *workbookWriter) writeHeader(families []family) (err error) {
+	// A date that is wider than its column would show as ####.
+	err = w.book.SetSheetProps(sheetName, &excelize.SheetPropsOptions{DefaultColWidth: new(23.0)})
+	if err != nil {
+		return err
+	}
 	w.sheet, err = w.book.NewStreamWriter(sheetName)
 	if err != nil {
 		return err
@@ -74,10 +79,7 @@ func (w *workbookWriter) writeHeader(families []family) (err error) {
 	for i, name := range w.names {
 		header[i] = engine.TextValue(name)
 	}
-	// A date that is wider than its column would show as ####.
-	const columnWidth = 23
 	err = cmp.Or(
-		w.sheet.SetColWidth(1, len(header), columnWidth),
 		w.sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}),
 		w.write(header),
 	)
@@ -150,7 +152,7 @@ func floatCell(text []byte) any {
 func (w *workbookWriter) decimalCell(text []byte) any {
 	// The general format shows a longer whole number with an exponent.
 	const generalDigits = 11
-	d, ok := parseDecimal(text)
+	d, ok := parseStoredDecimal(text)
 	switch {
 	case !ok || d.width() > sheetDigits || len(d.fraction) > sheetDecimals:
 		return nil

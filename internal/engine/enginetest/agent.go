@@ -27,6 +27,8 @@ type Agent struct {
 	client *server.Client
 	// sent counts the reads, and the batches of writes, that policy has let through to the engine.
 	sent *atomic.Int64
+	// exports is the export folder, if there is one.
+	exports string
 }
 
 // Serve starts a server on a database, with flags as on the command line. Several targets are parted by line breaks.
@@ -52,7 +54,7 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	client, err := served.NewClient(context.Background(), "test")
 	Check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	return &Agent{t: t, client: client, sent: &counted.sent}
+	return &Agent{t: t, client: client, sent: &counted.sent, exports: settings.Exports.Path}
 }
 
 // testLogger shows the server's diagnostics if SQLWARD_TEST_LOG is set.

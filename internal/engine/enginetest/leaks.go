@@ -47,7 +47,7 @@ func Rounds(variable string, quick int) int {
 // that differ only in hidden data give the same reply, errors included. And that reply is
 // what the bare driver gets from a third database, in which the hidden things do not exist.
 func (s Suite) hiddenDataMakesNoDifference(t *testing.T) {
-	flags := []string{"--allow-all", "--deny", "bonuses", "--deny-column", "staff.salary", "--default-rows", "10000", "--max-bytes", "1000000"}
+	flags := []string{"--allow-all", "--deny", "bonuses", "--deny-column", "staff.salary", "--default-rows", "10000", "--max-bytes", "1000000", "--export-dir", t.TempDir()}
 	one := s.Serve(t, s.Create(t, withHidden([3]int{100, 900, 2}, "(1, 1)")).Target, flags...)
 	other := s.Serve(t, s.Create(t, withHidden([3]int{70000, 1, 900}, "(2, 700), (3, 4), (3, 5)")).Target, flags...)
 	bare := s.Create(t, withoutHidden)
@@ -70,6 +70,9 @@ func (s Suite) hiddenDataMakesNoDifference(t *testing.T) {
 			// MariaDB loses sight of a CTE within a second WITH. Bare, it may then answer from a table of the same name.
 		case err == nil && reply.Failed:
 			fault = "the bare driver answers"
+		}
+		if fault == "" && seed%5 == 0 {
+			fault = exportFault(one, other, Args{"query": sql}, reply)
 		}
 		if !reply.Failed {
 			answered++

@@ -105,6 +105,11 @@ func (p twins) checkRead(read statement) {
 	if reply.Failed || sortedRows(textRows(reply)) != sortedRows(want) {
 		p.fault("the bare driver gets other rows", call, reply, want)
 	}
+	if p.seen["query ok"]%4 == 0 {
+		if fault := exportFault(p.tameAgent, p.wildAgent, call, reply); fault != "" {
+			p.fault("an export goes wrong", call, reply, fault)
+		}
+	}
 	if len(want) > 0 {
 		p.seen["query with rows"]++
 	}
