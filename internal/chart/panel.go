@@ -13,17 +13,22 @@ type panel struct {
 	keyAxis, values axis
 	// sideways is true if the values run from left to right.
 	sideways bool
+	// cramped is true if the texts at the ends of sideways bars would leave too little room for the bars.
+	cramped bool
 }
 
 // spanSideways sets the axis of values between two pixels, less the room for the texts at the ends of the bars.
 func (p *panel) spanSideways(left, right int) {
 	e := p.valueExtent(p.series)
 	room := p.widestValue() + gap
-	if p.showsValues() && e.low < 0 {
-		left += min(room, (right-left)/4)
+	before, after := 0, max(room-margin, 0)
+	if e.low < 0 {
+		before = room
 	}
-	if p.showsValues() && e.high > 0 {
-		right -= min(max(room-margin, 0), (right-left)/3)
+	p.cramped = before+after > (right-left)/2
+	if p.showsValues() {
+		left += before
+		right -= after
 	}
 	p.values = closestTicks(right-left, func(parts int) axis { return roundedAxis(e, parts) })
 	p.values.from, p.values.to = left, right
@@ -148,7 +153,7 @@ func (p *panel) pixelsPerKey() float64 {
 func (p *panel) showsValues() bool {
 	breadth := int(p.barBreadth() * p.pixelsPerKey())
 	if p.sideways {
-		return breadth >= fontSize-1
+		return breadth >= fontSize-1 && !p.cramped
 	}
 	if len(p.series) == 1 {
 		breadth = int(p.keys.smallestGap() * p.pixelsPerKey())
