@@ -53,6 +53,11 @@ linters:
           files: ["**/internal/changes/*.go", "!$test"]
           allow: [sqlward/internal/engine$, sqlward/internal/engine/sqltext$, sqlward/internal/policy$, sqlward/internal/result$]
           deny: [{pkg: sqlward/internal, desc: changes is handed its transaction and does not know who stores a record}]
+        export:
+          list-mode: lax
+          files: ["**/internal/export/*.go", "!$test"]
+          allow: [sqlward/internal/engine$, sqlward/internal/engine/sqltext$, sqlward/internal/result$]
+          deny: [{pkg: sqlward/internal, desc: export is handed its rows and reaches no database}]
         leaves:
           files: ["**/internal/journal/*.go", "**/internal/screen/*.go", "**/internal/lazy/*.go", "!$test"]
           deny: [{pkg: sqlward/internal, desc: these packages know no other}]
