@@ -32,7 +32,8 @@ func newSpool(out *output, columns int) (*spool, error) {
 }
 
 func (s *spool) add(column int, value *engine.Value) {
-	packed := append(s.columns[column], byte(value.Kind))
+	packed := s.columns[column]
+	packed = append(packed, byte(value.Kind))
 	switch value.Kind {
 	case engine.Null:
 	case engine.Bool, engine.Integer:

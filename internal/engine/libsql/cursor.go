@@ -97,7 +97,7 @@ func (c *conn) feedEntries(ctx context.Context, lines *bufio.Scanner, version st
 	return nil
 }
 
-// nextLine decodes one, which message then borrows from.
+// nextLine takes the end of the reply for a lost connection.
 func nextLine[T any](ctx context.Context, lines *bufio.Scanner, message *T) error {
 	found := lines.Scan()
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
@@ -106,7 +106,7 @@ func nextLine[T any](ctx context.Context, lines *bufio.Scanner, message *T) erro
 	if !found || lines.Err() != nil {
 		return networkFailure(ctx, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
 	}
-	if _, err := json.Parse(lines.Bytes(), message, json.ZeroCopy); err != nil {
+	if err := json.Unmarshal(lines.Bytes(), message); err != nil {
 		return errNotHrana()
 	}
 	return nil
