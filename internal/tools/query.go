@@ -2,7 +2,10 @@ package tools
 
 import (
 	"context"
+	"fmt"
 
+	"sqlward/internal/chart"
+	"sqlward/internal/engine"
 	"sqlward/internal/gateway"
 	"sqlward/internal/result"
 )
@@ -15,6 +18,8 @@ type Query struct {
 	SQL        string
 	Parameters gateway.Parameters
 	Page       gateway.PageRequest
+	// Chart, if set, adds a PNG.
+	Chart chart.Kind
 }
 
 // Declare implements Request.
@@ -29,6 +34,7 @@ func (q *Query) Declare(dialect Dialect) Declaration {
 			count("offset", &q.Page.Offset),
 			formatArgument(&q.Page.Format),
 			flag("explain", &q.Page.Explain).described("Also give the plan"),
+			choice("chart", chart.Kinds, &q.Chart).described("Plot column 1 against the rest"),
 		},
 	}
 }
@@ -42,11 +48,7 @@ func (q *Query) Run(ctx context.Context, call *Call) (*result.Finished, error) {
 	if err != nil {
 		return nil, err
 	}
-	var page *result.Page
-	err = call.Use(ctx, gateway.AnyCatalog, func(s *gateway.Session) (err error) {
-		page, err = s.Page(ctx, query, q.Page)
-		return err
-	})
+	page, table, err := q.read(ctx, call, query)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +56,46 @@ func (q *Query) Run(ctx context.Context, call *Call) (*result.Finished, error) {
 	if query.Unordered() {
 		outcome.PagingNote = "No ORDER BY: pages may overlap."
 	}
-	return finish(call, page, outcome)
+	if table == nil {
+		return finish(call, page, outcome)
+	}
+	return q.finishWithChart(call, page, outcome, table)
+}
+
+// read gives a table only if a chart is asked for.
+func (q *Query) read(ctx context.Context, call *Call, query *gateway.Query) (page *result.Page, table *chart.Table, err error) {
+	request := q.Page
+	if q.Chart != "" {
+		request.Head = &gateway.Head{Rows: chart.MaxRows, NewSink: func(rows int) engine.Sink {
+			table = chart.NewTable(rows)
+			return table
+		}}
+	}
+	err = call.Use(ctx, gateway.AnyCatalog, func(s *gateway.Session) (err error) {
+		page, err = s.Page(ctx, query, request)
+		return err
+	})
+	return page, table, err
+}
+
+// finishWithChart gives the page even if the result cannot be charted.
+func (q *Query) finishWithChart(call *Call, page *result.Page, outcome result.Outcome, table *chart.Table) (*result.Finished, error) {
+	picture, err := table.Draw(q.Chart, chart.PNG)
+	if err != nil {
+		outcome.Notes = append(outcome.Notes, "No chart: "+err.Error()+".")
+		return finish(call, page, outcome)
+	}
+	outcome.Notes = append(outcome.Notes, picture.Notes...)
+	if picture.Whole && (q.Page.Offset > 0 || page.MayContinue(outcome)) {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("The chart shows all %d rows.", picture.Rows))
+	}
+	finished, err := finish(call, page, outcome)
+	if err != nil {
+		return nil, err
+	}
+	finished.Picture = picture.Data
+	call.Rows = max(call.Rows, picture.Rows)
+	return finished, nil
 }
 
 // finish makes a page the result of a call.

@@ -44,7 +44,7 @@ type Result interface {
 type Declaration struct {
 	Name, Description string
 	Arguments         []Argument
-	// Needs is the level of writing that it takes. OnlyAdds is true of a write that leaves all else as it is.
+	// Needs is the level of writing that it takes. OnlyAdds is true of a tool that makes a table or a file, and leaves all else as it is.
 	Needs    policy.Level
 	OnlyAdds bool
 	// DatabaseOptional is true if it has an answer even when there are several databases, and none is named.
@@ -59,6 +59,8 @@ type Dialect struct {
 // An Origin tells who makes a call, and of which database.
 type Origin struct {
 	Caller string
+	// Account is set if the caller has proved its name, as with a token.
+	Account string
 	// Databases are all that the caller may use. Database names one, and may be left out when there is no other.
 	Databases Databases
 	Database  string
@@ -137,7 +139,9 @@ func (a anyResult[R]) Run(ctx context.Context, call *Call) (Result, error) {
 
 // A Reply is the answer to a call that came as JSON.
 type Reply struct {
-	Text   []byte
+	Text []byte
+	// PNG, if set, is a picture that goes with the text.
+	PNG    []byte
 	Failed bool
 	// Question, if set, is what a client that can ask should put to its user. Text is for one that cannot.
 	Question *gateway.Question
@@ -152,5 +156,9 @@ func replyOf(answer Result, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Text: answer.Text()}, nil
+	reply := Reply{Text: answer.Text()}
+	if page, ok := answer.(*result.Finished); ok {
+		reply.PNG = page.Picture
+	}
+	return reply, nil
 }

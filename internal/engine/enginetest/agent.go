@@ -27,6 +27,8 @@ type Agent struct {
 	client *server.Client
 	// sent counts the reads, and the batches of writes, that policy has let through to the engine.
 	sent *atomic.Int64
+	// exports is the export folder, if there is one.
+	exports string
 }
 
 // Serve starts a server on a database, with flags as on the command line. Several targets are parted by line breaks.
@@ -35,7 +37,7 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	var given config.Flags
 	_, err := kong.Must(&given).Parse(flags)
 	Check(t, err)
-	settings, err := given.Check()
+	settings, err := config.Load(given, nil)
 	Check(t, err)
 	e, err := s.Driver.Open(strings.Split(target, "\n"), settings.Default.Engine)
 	Check(t, err)
@@ -44,15 +46,18 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 	t.Cleanup(func() { _ = stores.Journal.Close() })
 	g, err := gateway.New(counted, settings.Default.Gateway, stores)
 	Check(t, err)
+	if closer, ok := e.(engine.Closer); ok {
+		t.Cleanup(closer.Close)
+	}
 	t.Cleanup(g.Close)
-	menu, err := tools.NewMenu(tools.Databases{g}, nil, nil)
+	menu, err := tools.NewMenu(tools.Databases{g}, nil, nil, tools.Exports(settings.Exports, nil)...)
 	Check(t, err)
 	served, err := server.New(server.Setup{Menu: menu}, "test", false)
 	Check(t, err)
 	client, err := served.NewClient(context.Background(), "test")
 	Check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	return &Agent{t: t, client: client, sent: &counted.sent}
+	return &Agent{t: t, client: client, sent: &counted.sent, exports: settings.Exports.Path}
 }
 
 // testLogger shows the server's diagnostics if SQLWARD_TEST_LOG is set.

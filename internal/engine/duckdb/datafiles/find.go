@@ -96,9 +96,21 @@ func (v *survey) addNamed(path string) error {
 		return err
 	}
 	for _, match := range matches {
-		v.addFound(match)
+		if hiddenParts(match) == hiddenParts(path) {
+			v.addFound(match)
+		}
 	}
 	return nil
+}
+
+// hiddenParts counts the hidden names in a path. As in a shell, a glob reaches only those that it spells.
+func hiddenParts(path string) (count int) {
+	for name := range strings.SplitSeq(path, string(filepath.Separator)) {
+		if isHidden(name) {
+			count++
+		}
+	}
+	return count
 }
 
 // addFolder makes one table of a folder that has only partitions.
@@ -115,9 +127,6 @@ func (v *survey) addFolder(path string, entries []os.DirEntry) {
 
 // addFound adds what a folder or a glob holds. It follows a link to a file, but not one to a folder.
 func (v *survey) addFound(path string) {
-	if isHidden(filepath.Base(path)) {
-		return
-	}
 	if info, err := address.StatFile(path); err == nil && tabular.FormatOf(path) != tabular.Unknown {
 		v.addFile(path, info)
 	} else if !v.addDataSet(path) {

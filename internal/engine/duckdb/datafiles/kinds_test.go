@@ -64,6 +64,7 @@ func TestAFolderOfOneShapeIsATable(t *testing.T) {
 		"odd/b.csv":                    "name,m\nA,1\n",
 		"delta/_delta_log/0.json":      "{}",
 		"delta/a.csv":                  "item,n\nA,1\n",
+		".token/own.csv":               "item,n\nA,1\n",
 		"letter.docx":                  "PK",
 	}
 	agent, folder := serveFolder(t, files)
@@ -75,6 +76,7 @@ func TestAFolderOfOneShapeIsATable(t *testing.T) {
 	agent.WantRows("FROM events ORDER BY 1", "[[0,2020],[1,2021],[2,2020]]")
 	suite.Serve(t, filepath.Join(folder, "events")).WantRows("SELECT sum(id) FROM events WHERE year = 2020", "[[2]]")
 	suite.Serve(t, filepath.Join(folder, "odd", "b*")).WantRows("FROM b", `[["A",1]]`)
+	suite.Serve(t, filepath.Join(folder, "*", "*.csv")).WantError("FROM own", engine.TableNotFound)
 
 	guarded, _ := serveFolder(t, files, "--deny", "letter*")
 	if listing := guarded.Call("list_tables", Args{}).Text; strings.Contains(listing, "letter") {

@@ -26,8 +26,9 @@ type body struct {
 	startLine int
 
 	// These are set by examine.
-	rows    int64
-	remarks []string
+	rows          int64
+	remarks       []string
+	repeatsHeader bool
 }
 
 func findBody(g grid, file File) (*body, error) {
@@ -136,7 +137,11 @@ func (b *body) eachRow(ctx context.Context, yield func(record) error) error {
 		if row.line%4096 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if row.line < b.startLine || len(b.header) > 1 && b.head.hasKinds() && slices.Equal(row.cells, b.header) {
+		if row.line < b.startLine {
+			return nil
+		}
+		if len(b.header) > 1 && slices.Equal(row.cells, b.header) && b.head.hasKinds() {
+			b.repeatsHeader = true
 			return nil
 		}
 		gap += row.gap
@@ -182,6 +187,9 @@ func (b *body) examine(ctx context.Context, columns []*column) error {
 		err = count.finish(held)
 	} else {
 		err = count.add(held...)
+	}
+	if b.repeatsHeader {
+		b.remark("Lines that repeat the header are left out.")
 	}
 	if count.short > 0 {
 		b.remark("Line %d and %d others have fewer cells than the header, and end in NULLs.", count.firstShort, count.short-1)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,6 +22,8 @@ const (
 	standardQuotes quoting = iota
 	// escapedQuotes have a backslash before a quote within a cell.
 	escapedQuotes
+	// paddedQuotes have blanks between the end of a cell and its delimiter.
+	paddedQuotes
 	// strayQuotes may stand within a cell, as in 5" disk. No cell then has a line break, which a quote that is not closed would give it.
 	strayQuotes
 	// noQuotes are data, as they often are between tabs.
@@ -115,13 +118,16 @@ const quoteStandIn = "\xff"
 func (d *delimited) newReader(from *bufio.Reader) *csv.Reader {
 	var in io.Reader = from
 	if d.parting.returnsEndLines {
-		in = &lineMapper{from: from, end: '\r', change: strings.NewReplacer("\r", "\n")}
+		in = &lineMapper{from: from, end: '\r', change: strings.NewReplacer("\r", "\n").Replace}
 	}
 	switch d.quotes {
 	case escapedQuotes:
-		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: strings.NewReplacer(`\\`, `\`, `\"`, `""`)}
+		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: strings.NewReplacer(`\\`, `\`, `\"`, `""`).Replace}
+	case paddedQuotes:
+		padding := regexp.MustCompile(`([^"]")[ \t]+?(\r?\n|$|` + regexp.QuoteMeta(string(d.parting.delimiter)) + `)`)
+		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: func(line string) string { return padding.ReplaceAllString(line, "$1$2") }}
 	case noQuotes:
-		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: strings.NewReplacer(`"`, quoteStandIn, quoteStandIn, "\xfe")}
+		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: strings.NewReplacer(`"`, quoteStandIn, quoteStandIn, "\xfe").Replace}
 	default:
 	}
 	reader := d.parting.reader(in)
@@ -132,6 +138,9 @@ func (d *delimited) newReader(from *bufio.Reader) *csv.Reader {
 func (d *delimited) next(reader *csv.Reader) (record, error) {
 	cells, err := reader.Read()
 	if failure, ok := errors.AsType[*csv.ParseError](err); ok {
+		if d.quotes != noQuotes && slices.ContainsFunc(cells, isNotText) {
+			return record{}, fmt.Errorf("line %d %w", failure.StartLine, errNotUTF8)
+		}
 		return record{}, quoteError(failure.StartLine)
 	}
 	if err != nil {
@@ -165,7 +174,7 @@ func breaksIn(cells []string) (count int) {
 type lineMapper struct {
 	from   *bufio.Reader
 	end    byte
-	change *strings.Replacer
+	change func(string) string
 	rest   string
 }
 
@@ -178,7 +187,7 @@ func (m *lineMapper) Read(buffer []byte) (int, error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		}
-		m.rest = m.change.Replace(line)
+		m.rest = m.change(line)
 	}
 	n := copy(buffer, m.rest)
 	m.rest = m.rest[n:]

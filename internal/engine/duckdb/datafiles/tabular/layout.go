@@ -132,7 +132,7 @@ func (h *head) header() (first, last int, found bool) {
 		return at, at, true
 	}
 	last = start - 1
-	for last >= 0 && !(h.isHeading(h.rows[last]) && h.isFull(h.rows[last])) {
+	for last >= 0 && !h.namesColumns(h.rows[last]) {
 		last--
 	}
 	switch top := slices.IndexFunc(h.rows, h.isFull); {
@@ -140,8 +140,10 @@ func (h *head) header() (first, last int, found bool) {
 		last = start
 	case last >= 0:
 		last = h.aboveOddValues(last)
-	case h.hasLabel(h.rows[top]), top < start && h.rows[top].cell(0) == "":
+	case h.hasLabel(h.rows[top]):
 		last = top
+	case h.adjoins(start) && h.rows[start-1].cell(0) == "" && h.namesNearlyAll(h.rows[start-1]):
+		last = start - 1
 	default:
 		return top, top, false
 	}
@@ -159,9 +161,20 @@ func (h *head) namesNearlyAll(row record) bool {
 	return h.isFull(row) && row.filled() >= h.usual-1 || row.cell(0) == "" && row.filled() == h.usual-1
 }
 
-func (h *head) hasLabel(row record) bool {
+// namesColumns allows a heading to leave the first columns without names, if it has one for most of those of numbers.
+func (h *head) namesColumns(row record) bool {
 	_, labels := h.compare(row)
-	return labels > 0
+	return h.isHeading(row) && (h.isFull(row) || row.cell(0) == "" && labels > 1 && labels*2 >= h.usual)
+}
+
+// hasLabel reports whether a row has a word where the others have values. One that starts with a digit is rather a value that is misspelt.
+func (h *head) hasLabel(row record) bool {
+	for column, wanted := range h.kinds {
+		if cell := row.cell(column); wanted != noKind && kindOf(cell) == textKind && !isDigits(cell[:1]) {
+			return true
+		}
+	}
+	return false
 }
 
 // namesAll reports whether a row gives each column of numbers or dates a name of its own.

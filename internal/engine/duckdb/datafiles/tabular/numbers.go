@@ -200,7 +200,7 @@ var infinities = map[string]string{"Inf": "inf", "-Inf": "-inf", "inf": "inf", "
 
 const (
 	// sureDigits is how many any double keeps.
-	sureDigits = 15
+	sureDigits    = 15
 	bigintDigits  = 18
 	decimalDigits = 38
 	// moneyScale is the most decimals of a column that is DECIMAL though a double would do.

@@ -92,6 +92,10 @@ func agreement(head []byte, delimiter rune) int {
 	if first > 0 && sporadic || first == 1 && isOneValue(rows[first], delimiter) {
 		return 0
 	}
+	// A header may lack the trailing delimiter of its rows.
+	if at := slices.IndexFunc(rows, func(cells []string) bool { return len(cells) == width }); at > 0 && width > 2 && len(rows[at-1]) == width-1 {
+		count++
+	}
 	return count
 }
 

@@ -18,7 +18,7 @@ type Plain struct {
 
 // Plain returns nil unless the table is the head of such a file.
 func (t *Table) Plain() *Plain {
-	if t.Whole || len(t.bodies) != 1 || len(t.Remarks) > 0 {
+	if t.Whole || len(t.bodies) != 1 || len(t.Remarks) > 0 || !t.bodies[0].head.hasKinds() {
 		return nil
 	}
 	b := t.bodies[0]

@@ -32,7 +32,7 @@ type Table struct {
 	Err error
 
 	// bodies and columns are those of a grid.
-	bodies []*body
+	bodies  []*body
 	columns []*column
 	// write gives the rows to a writer of lines.
 	write func(ctx context.Context, out *lineWriter) error

@@ -32,7 +32,7 @@ type text struct {
 	file *os.File
 	size int64
 	// unpacked counts the bytes that have come out of any compression.
-	unpacked     *meter
+	unpacked      *meter
 	closeUnpacker func()
 }
 
