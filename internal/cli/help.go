@@ -30,7 +30,6 @@ of them; or a postgres://, mysql:// or libsql:// URL.
   --allow, --deny TABLE,...        expose only these tables, or hide these
   --deny-column TABLE.COLUMN,...   hide columns, such as '*.password'
   --write, --write-schema          let the agent change rows, or tables too
-  --export-dir FOLDER              let the agent write results to files there
   --max-rows, --max-bytes, --timeout   limits: 10000 rows, 24000 bytes, 30s
   --version
 

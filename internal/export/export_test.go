@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -324,6 +325,16 @@ func TestWorkbookLimits(t *testing.T) {
 	_, err = column(t, folder, "b.xlsx", "", make([]engine.Value, 1048576)...)
 	wantRefusal(t, err, "at most 1048575 rows")
 	wantEntries(t, folder, "a.xlsx")
+}
+
+func TestParquetHoldsALongValueOnce(t *testing.T) {
+	noise := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	file, err := column(t, newFolder(t), "a.parquet", "blob", engine.Value{Kind: engine.Binary, Bytes: noise})
+	check(t, err)
+	if file.Bytes > 1<<20+4096 {
+		t.Errorf("the file has %d bytes", file.Bytes)
+	}
 }
 
 func TestParquetTypesHoldEveryValue(t *testing.T) {

@@ -19,6 +19,8 @@ const (
 	// pageBytes is the size of a page, unless the columns' pages together would then pass allPagesBytes.
 	pageBytes     = 128 << 10
 	allPagesBytes = 4 << 20
+	// longestBound is the longest value in a column whose least and greatest are noted. They stay in memory for each row group.
+	longestBound = 1024
 )
 
 // A parquetWriter sees all of a column's values before it chooses their type, which a Parquet file has only one of.
@@ -72,13 +74,7 @@ func (w *parquetWriter) finish(file *File) error {
 	noteColumns(file, "Written as text, since Parquet's type cannot hold every value", asText)
 	noteColumns(file, "Written as JSON, since the values are of several types", mixed)
 
-	encoder := parquet.NewWriter(w.out, parquet.NewSchema("result", schema),
-		parquet.Compression(&parquet.Snappy),
-		parquet.PageBufferSize(min(pageBytes, allPagesBytes/len(columns))),
-		// These are the forms that every reader knows.
-		parquet.DataPageVersion(1),
-		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
-	)
+	encoder := parquet.NewWriter(w.out, w.options(schema)...)
 	grouped := 0
 	err := w.spool.replay(func() error {
 		err := cmp.Or(w.encodeBatch(columns, encoder.ColumnWriters()), w.out.ctx.Err())
@@ -93,6 +89,24 @@ func (w *parquetWriter) finish(file *File) error {
 		return err
 	}
 	return encoder.Close()
+}
+
+func (w *parquetWriter) options(schema orderedGroup) []parquet.WriterOption {
+	options := []parquet.WriterOption{
+		parquet.NewSchema("result", schema),
+		parquet.Compression(&parquet.Snappy),
+		parquet.PageBufferSize(min(pageBytes, allPagesBytes/len(w.names))),
+		// These are the forms that every reader knows.
+		parquet.DataPageVersion(1),
+		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
+		parquet.DataPageStatistics(false),
+	}
+	for i, name := range w.names {
+		if w.profiles[i].longest > longestBound {
+			options = append(options, parquet.SkipPageBounds(name))
+		}
+	}
+	return options
 }
 
 func noteColumns(file *File, note string, names []string) {

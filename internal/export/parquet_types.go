@@ -41,6 +41,8 @@ type profile struct {
 	notAllText bool
 	// largest is the greatest magnitude of an integer.
 	largest uint64
+	// longest is the most bytes of a value.
+	longest int
 	// whole and scale are the most digits of a decimal before and after its point.
 	whole, scale int
 	// needsNanos is true if a time is finer than a microsecond, and pastNanos if one is too far from 1970 to be counted in nanoseconds.
@@ -48,6 +50,7 @@ type profile struct {
 }
 
 func (p *profile) add(value *engine.Value) {
+	p.longest = max(p.longest, len(value.Bytes))
 	f := binaryFamily
 	switch value.Kind {
 	case engine.Null:
