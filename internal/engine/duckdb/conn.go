@@ -29,6 +29,10 @@ func (c *conn) Close() {
 }
 
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+	tentative, err := c.needFiles(ctx, read.Basis, true)
+	if err != nil {
+		return err
+	}
 	if err := c.prepareFor(ctx, read.Basis); err != nil {
 		return err
 	}
@@ -39,18 +43,14 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		OwnTransaction: !c.inTransaction,
 		ShownBytes:     read.ShownBytes,
 	}
-	_, err := c.session.Run(ctx, task, sink)
+	_, err = c.session.Run(ctx, task, sink)
+	err = c.afterTentative(ctx, read, tentative, err)
 	// DuckDB reads its catalog only as the query starts, so a schema change may have come between.
 	return cmp.Or(c.checkBasis(read.Basis), err)
 }
 
 // prepareFor readies the instance for a statement, and checks that what the statement was judged on still holds.
 func (c *conn) prepareFor(ctx context.Context, basis engine.Basis) error {
-	for _, named := range basis.Names {
-		if err := c.need(ctx, named.Table); err != nil {
-			return err
-		}
-	}
 	if basis.Fenced {
 		if err := c.shared.instance.ignoreStatistics(ctx); err != nil {
 			return err

@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"context"
 	"os"
 
 	"sqlward/internal/engine"
@@ -72,50 +71,4 @@ func (f dataFiles) open(snapshot) (*instance, error) {
 		return nil, err
 	}
 	return in, nil
-}
-
-// need waits until a data file's table can be read. If the call gives up, the reading goes on for a later one.
-func (c *conn) need(ctx context.Context, table *engine.Table) error {
-	shared := c.shared
-	if table == nil || shared.instance.views.Ready(table.Name) {
-		return nil
-	}
-	done := make(chan error, 1)
-	c.database.stay(shared)
-	go func() {
-		defer c.database.leave(shared)
-		done <- shared.instance.inSession(func(session *host.Session) error {
-			return shared.instance.views.Load(session, table.Name, shared.noteSchemaChange)
-		})
-	}()
-	waiting, cancel := c.database.patience(ctx)
-	defer cancel()
-	select {
-	case err := <-done:
-		return err
-	case <-waiting.Done():
-		return stillReading()
-	}
-}
-
-// addFileFacts does not ask DuckDB for the columns, since the view may be replaced at any time.
-func addFileFacts(table *engine.Table, file *datafiles.Table) {
-	table.Comment = file.Remark
-	table.ApproxRows = file.Rows
-	table.Fault = file.Fault
-	for _, column := range file.Columns {
-		table.Columns = append(table.Columns, engine.Column{Name: column.Name, Type: shortTypeName(column.Type), Comment: column.Comment, Headings: column.Headings})
-	}
-}
-
-// describeFile reads all of the file, so that the types are those of every row.
-func (c *conn) describeFile(ctx context.Context, table *engine.Table, catalog *engine.Catalog) (*engine.Details, error) {
-	if err := c.prepareFor(ctx, engine.Basis{Catalog: catalog, Names: []engine.Resolution{{Table: table}}}); err != nil {
-		return nil, err
-	}
-	details := &engine.Details{}
-	for _, column := range table.Columns {
-		details.Columns = append(details.Columns, engine.ColumnDetails{Name: column.Name, Type: column.Type, Comment: column.Comment})
-	}
-	return details, nil
 }

@@ -37,7 +37,7 @@ func (s *Set) load(session Session, c *content) (*Table, error) {
 	}
 	table := c.source.outlineOf(whole)
 	if whole.Err == nil {
-		table.query = readCopySQL(path, whole.Columns)
+		table.query = nameColumnsSQL(whole.Columns, "read_parquet("+sqltext.Literal(path)+", hive_partitioning = false)")
 		table.ready = true
 	}
 	c.head = nil
@@ -96,13 +96,13 @@ func readLinesSQL(path string, columns []tabular.Column) string {
 }
 
 func copySQL(query, path string) string {
-	return "COPY (" + query + ") TO " + sqltext.Literal(path) + " (FORMAT parquet, USE_TMP_FILE false)"
+	return "COPY (" + query + ") TO " + sqltext.Literal(path) + " (FORMAT parquet, COMPRESSION lz4_raw, USE_TMP_FILE false)"
 }
 
-func readCopySQL(path string, columns []tabular.Column) string {
+func nameColumnsSQL(columns []tabular.Column, from string) string {
 	values := make([]string, len(columns))
 	for i, column := range columns {
 		values[i] = tabular.Key(i) + "::" + column.Type + " AS " + dialect.Syntax.Quote(column.Name)
 	}
-	return "SELECT " + strings.Join(values, ", ") + " FROM read_parquet(" + sqltext.Literal(path) + ", hive_partitioning = false)"
+	return "SELECT " + strings.Join(values, ", ") + " FROM " + from
 }

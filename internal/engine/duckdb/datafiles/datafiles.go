@@ -74,6 +74,8 @@ type Table struct {
 	Fault string
 	// Columns is nil for Parquet, whose view tells them.
 	Columns []tabular.Column
+	// Tentative is true if it can be read before it is ready. Such a read either is right or fails.
+	Tentative bool
 	// query reads the table, once it is ready.
 	query string
 	ready bool

@@ -143,15 +143,19 @@ func TestWhatLiesFarDown(t *testing.T) {
 		"zero.csv":     {rows + "07,2.5,x\n" + last, `[[100002,"1","250005.0"]]`},
 		"fraction.csv": {rows + "1.5,2.55,x\n" + last, `[[100002,"1.5","250005.05"]]`},
 		"blank.csv":    {rows + ",,\n" + last, `[[100001,1,"250002.5"]]`},
+		"pages.csv":    {rows + "n,m,name\n" + last, `[[100001,1,"250002.5"]]`},
 		"total.csv":    {rows + "100000,250000.0,Total\n", `[[100000,1,"250000.0"]]`},
 		"late.jsonl":   {strings.Repeat(`{"n":1,"name":"some plain text"}`+"\n", 100_000) + `{"m":2}`, `[[100001,1,2]]`},
 	}
 	for name, c := range cases {
 		agent, _ := serveFolder(t, map[string]string{name: c.content})
-		agent.WantRows("SELECT count(*), max(n), sum(m) FROM "+strings.TrimSuffix(name, filepath.Ext(name)), c.want)
+		table := strings.TrimSuffix(name, filepath.Ext(name))
+		agent.WantRows("SELECT count(*), max(n), sum(m) FROM "+table, c.want)
+		WantText(t, agent.Call("describe_table", Args{"table_name": table}).Text, `"approx_rows":10000`)
+		agent.WantRows("SELECT count(*), max(n), sum(m) FROM "+table, c.want)
 	}
 	agent, _ := serveFolder(t, map[string]string{"late.csv": rows + "1,2,3,4\n" + last})
-	agent.WantError("FROM late", engine.Unavailable)
+	agent.WantError("SELECT count(*) FROM late", engine.Unavailable)
 }
 
 func TestAHiddenColumnStaysHiddenUnderAnyName(t *testing.T) {

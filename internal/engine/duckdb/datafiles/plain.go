@@ -10,26 +10,35 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// copyIfPlain has DuckDB copy a large CSV file in one pass, and check that each cell is spelt plainly, as those of the first rows are.
-// It returns nil at the first that is not, which leaves the file to our own, slower reader.
-func (c *content) copyIfPlain(ctx context.Context, session Session, path string) *tabular.Table {
-	file := c.source.files[0].Path
-	plain := c.head.Plain()
-	if plain == nil || matchesOtherFiles(file) {
-		return nil
+// minPlainBytes is the size from which a file is worth leaving to DuckDB's reader.
+const minPlainBytes = 2 << 20
+
+// plainSQL returns a query by which DuckDB reads a large CSV file that looks plain, and "" for any other. The query fails at
+// the first cell that is not spelt as plainly as those of the first rows, and the file is then left to our own, slower reader.
+func (s *source) plainSQL(head *tabular.Table) string {
+	file := s.files[0].Path
+	if s.versions[file].Size() < minPlainBytes || matchesOtherFiles(file) {
+		return ""
 	}
-	var types, values, keys []string
-	for i, column := range c.head.Columns {
-		key := tabular.Key(i)
-		keys = append(keys, key)
-		types = append(types, key+": 'VARCHAR'")
-		values = append(values, plainValueSQL(key, column.Type, plain.Spellings[i])+" AS "+key)
+	plain := head.Plain()
+	if plain == nil {
+		return ""
 	}
-	query := fmt.Sprintf(`SELECT %s FROM read_csv(%s, auto_detect = false, header = true, hive_partitioning = false, strict_mode = true,
-		delim = %s, quote = '"', escape = '"', columns = {%s}) WHERE CASE WHEN %s THEN error('blank') ELSE true END`,
+	var types, values []string
+	for i, column := range head.Columns {
+		types = append(types, tabular.Key(i)+": 'VARCHAR'")
+		values = append(values, plainValueSQL(tabular.Key(i), column.Type, plain.Spellings[i])+" AS "+tabular.Key(i))
+	}
+	return fmt.Sprintf(`SELECT %s FROM read_csv(%s, auto_detect = false, header = true, hive_partitioning = false, strict_mode = true,
+		delim = %s, quote = '"', escape = '"', columns = {%s}) WHERE CASE WHEN %s <> %s THEN true ELSE error('not plain') END`,
 		strings.Join(values, ", "), sqltext.Literal(file), sqltext.Literal(string(plain.Delimiter)), strings.Join(types, ", "),
-		strings.Join(keys, " IS NULL AND ")+" IS NULL")
-	if session.Exec(ctx, copySQL(query, path)) != nil {
+		tabular.Key(plain.Witness), sqltext.Literal(plain.Heading))
+}
+
+// copyIfPlain returns nil if the file is not plain to its end.
+func (c *content) copyIfPlain(ctx context.Context, session Session, path string) *tabular.Table {
+	query := c.source.plainSQL(c.head)
+	if query == "" || session.Exec(ctx, copySQL(query, path)) != nil {
 		return nil
 	}
 	count, err := session.Rows(ctx, "SELECT count(*) FROM read_parquet("+sqltext.Literal(path)+")")

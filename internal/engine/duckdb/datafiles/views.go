@@ -137,9 +137,15 @@ func (s *Set) outline(source *source, headBytes int64) error {
 		headBytes = 0
 	}
 	for _, head := range tabular.Examine(s.alive, tabular.Request{Files: source.files, HeadBytes: headBytes}) {
-		if !tabular.DifferInShape(head.Err) {
-			source.add(head.Sheet, head, source.outlineOf(head))
+		if tabular.DifferInShape(head.Err) {
+			continue
 		}
+		table := source.outlineOf(head)
+		if query := source.plainSQL(head); query != "" {
+			table.query = nameColumnsSQL(head.Columns, "("+query+")")
+			table.Tentative = true
+		}
+		source.add(head.Sheet, head, table)
 	}
 	return s.alive.Err()
 }

@@ -76,7 +76,7 @@ func scanMoment(text string) (written writtenMoment, ok bool) {
 	if _, err := time.Parse(time.DateOnly, text); err == nil {
 		return writtenMoment{moment: moment{date: text}}, true
 	}
-	if len(text) < len("1:00") || len(text) > 64 || !strings.ContainsAny(text, "0123456789") {
+	if len(text) < len("1:00") || len(text) > 64 || !strings.ContainsFunc(text, isDigit) {
 		return written, false
 	}
 	if match := datePattern().FindStringSubmatch(text); match != nil {
@@ -138,9 +138,12 @@ func (w writtenMoment) lacksCentury() bool {
 
 func looksLikeMoment(text string) bool {
 	written, ok := scanMoment(text)
+	if !ok {
+		return false
+	}
 	_, isDayFirst := written.in(dayFirst)
 	_, isMonthFirst := written.in(monthFirst)
-	return ok && (isDayFirst || isMonthFirst || written.lacksCentury())
+	return isDayFirst || isMonthFirst || written.lacksCentury()
 }
 
 // A momentTally tells what all the dates or times of a column have in common.

@@ -27,11 +27,14 @@ var currencies = engine.NewNameSet(`R$ US$ A$ C$ NZ$ HK$ kr kr. zł Kč Ft lei F
 
 // parseNumber reads a number that has a decimal mark. It takes leading zeros, which the tally does not.
 func parseNumber(text string, mark byte) (n number, ok bool) {
-	first := strings.IndexAny(text, "0123456789")
+	if isDigits(text) {
+		return number{whole: text}, true
+	}
+	first := strings.IndexFunc(text, isDigit)
 	if first < 0 {
 		return n, false
 	}
-	last := strings.LastIndexAny(text, "0123456789")
+	last := strings.LastIndexFunc(text, isDigit)
 	if first > 0 && text[first-1] == mark && !strings.HasSuffix(text[:first], "r.") {
 		first--
 	}
@@ -46,7 +49,10 @@ func parseNumber(text string, mark byte) (n number, ok bool) {
 }
 
 func (n *number) readDigits(text string, mark byte) bool {
-	if at := strings.IndexAny(text, "eE"); at > 0 {
+	if at := strings.IndexFunc(text, unicode.IsLetter); at > 0 {
+		if text[at] != 'e' && text[at] != 'E' {
+			return false
+		}
 		text, n.exponent = text[:at], text[at+1:]
 		// Without a sign, a long one is rather a code, such as 12E345.
 		digits := strings.TrimLeft(n.exponent, "+-")
@@ -97,6 +103,8 @@ func (n *number) readAround(before, after string) bool {
 	symbol, size := utf8.DecodeRuneInString(n.unit)
 	return n.unit == "" || n.unit == "%" || currencies[n.unit] || size == len(n.unit) && unicode.Is(unicode.Sc, symbol)
 }
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 func isDigits(text string) bool {
 	for i := range len(text) {
@@ -186,7 +194,7 @@ func (t *numberTally) add(text string) bool {
 	t.plus = t.plus || n.sign == "+"
 	t.minus = t.minus || n.sign == "-"
 	t.grouped = t.grouped || n.grouped
-	t.marked = t.marked || strings.ContainsAny(text, ".,")
+	t.marked = t.marked || n.grouped && strings.ContainsAny(text, ".,") || n.fraction != ""
 	t.exponent = t.exponent || n.exponent != ""
 	t.pastDouble = t.pastDouble || !n.fitsDouble()
 	if len(n.whole) > bigintDigits {

@@ -14,11 +14,14 @@ type Plain struct {
 	Delimiter rune
 	// Spellings holds, for each column, a regular expression for cells that leave its type as it is. It is empty for text.
 	Spellings []string
+	// Witness is a column that is not text and has no gaps so far. In a line that is no row, it is empty or repeats its Heading.
+	Witness int
+	Heading string
 }
 
 // Plain returns nil unless the table is the head of such a file.
 func (t *Table) Plain() *Plain {
-	if t.Whole || len(t.bodies) != 1 || len(t.Remarks) > 0 || !t.bodies[0].head.hasKinds() {
+	if t.Whole || len(t.bodies) != 1 || len(t.Remarks) > 0 {
 		return nil
 	}
 	b := t.bodies[0]
@@ -34,9 +37,11 @@ func (t *Table) Plain() *Plain {
 		}
 		plain.Spellings = append(plain.Spellings, spelling)
 	}
-	if !b.endsInData(d.parting) {
+	plain.Witness = slices.IndexFunc(t.columns, func(c *column) bool { return c.Type != textType && int64(c.values) == b.rows })
+	if plain.Witness < 0 || !b.endsInData(d.parting) {
 		return nil
 	}
+	plain.Heading = b.header[plain.Witness]
 	return plain
 }
 
