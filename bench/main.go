@@ -40,6 +40,7 @@ func main() {
 	denyList := flag.Bool("deny-list", false, "time sqlward beside itself with a deny-list, instead of the peers")
 	against := flag.String("against", "", "time sqlward beside this other build of it, instead of the peers")
 	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
+	files := flag.Bool("files", false, "time data files beside the duckdb command, instead of the main table")
 	chart := flag.String("chart", "", "also draw the ratios in this SVG file")
 	flag.Parse()
 	// Idle threads of the client would spin on the cores that the servers need.
@@ -50,6 +51,10 @@ func main() {
 
 	if *chinook != "" {
 		exitOn(countTokens(o.binary, *chinook), "tokens")
+		return
+	}
+	if *files {
+		exitOn(measureFiles(o), "files")
 		return
 	}
 	for _, e := range engines {

@@ -166,7 +166,7 @@ type Column struct {
 	Name, Type, Comment string
 	// Aliases are other names that reach the same value, as rowid can.
 	Aliases []string
-	// Headings are what a data file calls it, if that is not Name. A rule that names one of them holds for it.
+	// Headings are what else a data file may call it. A rule that names one of them holds for it.
 	Headings []string
 	// Sources are the columns of the same table that it is computed from, when generated or by default.
 	Sources []string

@@ -74,6 +74,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"years.csv":       {"land,2022,2023\nfr,1,2\nde,3,4\n", `["land","2022","2023"] [["fr",1,2],["de",3,4]]`},
 		"indexed.csv":     {",name\n1,A\n2,B\n", `["column0","name"] [[1,"A"],[2,"B"]]`},
 		"stub.csv":        {"Deaths;;;\n;;men;women\n1950;May;3;4\n1950;June;5;9\n", `["column0","column1","men","women"] [[1950,"May",3,4],[1950,"June",5,9]]`},
+		"wordy.csv":       {"item,price,n\nApple,on request,sold out\nPear,2,1\nFig,3,1\n", `["item","price","n"] [["Apple","on request","sold out"],["Pear","2","1"],["Fig","3","1"]]`},
+		"few_numbers.csv": {"item,price\n,note\nfoo,bar\nx,1\n", `["item","price"] [[null,"note"],["foo","bar"],["x","1"]]`},
+		"units.csv":       {"name,height,n\n,cm,-\nA,170,1\nB,180,5\n", `["name","height cm","n -"] [["A",170,1],["B",180,5]]`},
+		"pending.csv":     {"day,text,sum,left\n2024-01-01,a,1,5\n2024-01-02,b,2,7\nPending,,40,\n", `["day","text","sum","left"] [["2024-01-01","a",1,5],["2024-01-02","b",2,7],["Pending",null,40,null]]`},
+		"turnover.csv":    {"Tag;Text;Soll\n15.02.2024;a;10\n16.02.2024;b;5\nUmsatz;;15\n", `["Tag","Text","Soll"] [["2024-02-15","a",10],["2024-02-16","b",5]]`},
+		"grouped.csv":     {"state,n\nA,\"6,718\"\nB,776\n", `["state","n"] [["A",6718],["B",776]]`},
+		"wells.csv":       {"id,n\n12E3,1\n45E1,2\n", `["id","n"] [["12E3",1],["45E1",2]]`},
+		"padded_tabs.csv": {"id,a,b\n1,\"x\"\t,\"\"\t\n2,\"y\"\t,\"z\"\t\n", `["id","a","b"] [[1,"x",null],[2,"y","z"]]`},
 		"headless.csv":    {"2024-01-05,Rent,-500\n2024-01-06,Pay,900\n", `["column0","column1","column2"] [["2024-01-05","Rent",-500],["2024-01-06","Pay",900]]`},
 		"two_rows.csv":    {",Men,,Women,\nage,old,new,old,new\n1,2,3,4,5\n7,1,9,2,2\n", `["age","Men old","Men new","Women old","Women new"] [[1,2,3,4,5],[7,1,9,2,2]]`},
 		"markers.csv":     {"land,n\nNA,#N/A\nUS,5\nFR,-\n", `["land","n"] [["NA",null],["US",5],["FR",null]]`},
@@ -161,9 +169,17 @@ func TestWhatLiesFarDown(t *testing.T) {
 func TestAHiddenColumnStaysHiddenUnderAnyName(t *testing.T) {
 	agent, _ := serveFolder(t, map[string]string{
 		"twice.csv":  "id,pin,pin\n1,SECRET,SECRET\n",
+		"under.csv":  "id,Person,,Pay\n,name,pin,sum\n1,A,SECRET,5\n2,B,SECRET,6\n",
+		"words.csv":  "Staff,HR,internal\nname,pin,city\nA,SECRET,Oslo\n",
+		"years.csv":  "name,pin,2020,2021\nA,SECRET,2019,2018\nB,SECRET,2001,2002\n",
 		"tiers.csv":  ",Home,,Work,\nid,pin,n,pin,n\n1,44,2,55,3\n2,66,9,77,1\n",
 		"late.jsonl": strings.Repeat(`{"id":1,"name":"some plain text"}`+"\n", 50_000) + `{"id":2,"pin":"SECRET","PIN":"SECRET"}`,
 	}, "--deny-column", "*.pin,late.pin")
+	for _, table := range []string{"under", "words", "years"} {
+		if reply := agent.Call("sample_table", Args{"table_name": table}); reply.Failed || strings.Contains(reply.Text, "SECRET") {
+			t.Error(reply.Text)
+		}
+	}
 	agent.WantRows("FROM twice", "[[1]]")
 	agent.WantRows("FROM tiers", "[[1,2,3],[2,9,1]]")
 	agent.WantRows("FROM late WHERE id = 2", "[[2,null]]")

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/xuri/excelize/v2"
 
 	"sqlward/internal/engine"
@@ -101,4 +103,17 @@ func TestSettingsSettleWhatAFileLeavesOpen(t *testing.T) {
 	}
 	agent := suite.Serve(t, filepath.Join(folder, "bank.txt"), "--config", filepath.Join(folder, "settings.toml"))
 	agent.WantRows("FROM bank", `[["2024-02-01","Café",1234,"12"],["2024-04-03","none",null,"13"]]`)
+}
+
+func TestParquetThatDuckDBWouldRound(t *testing.T) {
+	type row struct {
+		At   deprecated.Int96 `parquet:"stamp"`
+		Wide [26]byte         `parquet:"wide,decimal(5:60)"`
+	}
+	// An INT96 is the nanoseconds of the day, in two halves, and the Julian day.
+	var content bytes.Buffer
+	Check(t, parquet.Write(&content, []row{{At: deprecated.Int96{123456789, 0, 2440588}}}))
+	agent, _ := serveFolder(t, map[string]string{"old.parquet": content.String()})
+	agent.WantRows("FROM old", `[["1970-01-01T00:00:00.123456789"]]`)
+	WantText(t, agent.Call("describe_table", Args{"table_name": "old"}).Text, "over 38 digits is left out")
 }

@@ -27,9 +27,10 @@ func (s *source) outlineParquet(ctx context.Context, session Session) {
 	}
 }
 
-// parquetShapeSQL gives each different list of fields, and those of them which DuckDB would round.
+// parquetShapeSQL gives each different list of fields, those of them which DuckDB would round, and those that are INT96.
 const parquetShapeSQL = `
-	SELECT DISTINCT list(name ORDER BY name) FILTER (column_id > 0)::JSON, list(name ORDER BY name) FILTER (precision > 38)::JSON
+	SELECT DISTINCT list(name ORDER BY name) FILTER (column_id > 0)::JSON, list(name ORDER BY name) FILTER (precision > 38)::JSON,
+		list(name ORDER BY name) FILTER (type = 'INT96')::JSON
 	FROM parquet_schema(%s) GROUP BY file_name`
 
 // examineParquet returns nil for files that differ in shape.
@@ -57,7 +58,8 @@ func (s *source) examineParquet(ctx context.Context, session Session) (*Table, e
 			values = append(values, partitionSQL(s.files, i)+" AS "+dialect.Syntax.Quote(key))
 		}
 	}
-	table.query = fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false, union_by_name = %t)", strings.Join(values, ", "), paths, s.isFolder)
+	table.query = fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false, union_by_name = %t, int96_as = '%s')",
+		strings.Join(values, ", "), paths, s.isFolder, int96Reading(ctx, session, paths, dialect.Strings(shapes[0][2])))
 	count, err := session.Rows(ctx, "SELECT count(*) FROM ("+table.query+")")
 	if err != nil && len(rounded) > 0 {
 		return nil, errors.New("it has decimals of over 38 digits, which would be rounded; store them as text")
@@ -67,6 +69,24 @@ func (s *source) examineParquet(ctx context.Context, session Session) (*Table, e
 	}
 	table.Rows, err = strconv.ParseInt(count[0][0], 10, 64)
 	return table, err
+}
+
+// int96Reading chooses between microseconds, which reach any year, and nanoseconds, which reach from 1678 to 2261.
+// It takes nanoseconds if the first rows have any, and all rows are within those years.
+func int96Reading(ctx context.Context, session Session, paths string, columns []string) string {
+	holds := func(query string) bool {
+		answer, err := session.Rows(ctx, fmt.Sprintf(query, dialect.List(columns), paths))
+		return err == nil && answer[0][0] == "true"
+	}
+	const (
+		hasNanoseconds = `SELECT bool_or(list_bool_or([*COLUMNS(*)])) FROM (
+			SELECT epoch_ns(COLUMNS(%s)) %% 1000 <> 0 FROM read_parquet(%s, int96_as = 'timestamp_ns') LIMIT 100000)`
+		fitsYears = `SELECT bool_and(list_bool_and([*COLUMNS(*)])) FROM (SELECT year(COLUMNS(%s)) BETWEEN 1678 AND 2261 FROM read_parquet(%s))`
+	)
+	if len(columns) > 0 && holds(hasNanoseconds) && holds(fitsYears) {
+		return "timestamp_ns"
+	}
+	return "timestamp"
 }
 
 // partitionSQL gives each row the value that a key has for its file. DuckDB's own reading would take in the folders above the table's.

@@ -22,6 +22,8 @@ type body struct {
 	// headings holds the words that name each column, and header the cells of the last row of them, if there is one.
 	headings [][]string
 	header   []string
+	// rivals are the rows that a reader could as well take for the header.
+	rivals []record
 	// startLine is the first line that may hold data.
 	startLine int
 
@@ -46,6 +48,7 @@ func findBody(g grid, file File) (*body, error) {
 		b.remark("The table starts on line %d; what is above is left out.", rows[first].line)
 	}
 	width := max(len(rows[first].cells), len(rows[last].cells), g.traits().width)
+	b.rivals = b.head.rivals(last, found)
 	if !found {
 		b.remark("No header was found; header_line names one.")
 		b.startLine = rows[first].line
@@ -113,6 +116,16 @@ func (b *body) names() []string {
 	names := slices.Clone(b.file.Keys)
 	for _, words := range b.headings {
 		names = append(names, strings.Join(words, " "))
+	}
+	return names
+}
+
+// rivalNames returns the words that might have named a column, so that a rule which hides one holds even if the header was mistaken.
+func (b *body) rivalNames(column int) (names []string) {
+	for _, row := range b.rivals {
+		if cell := row.cell(column); column < len(b.headings) && kindOf(cell) == textKind && !strings.Contains(cell, "@") {
+			names = append(names, cell)
+		}
 	}
 	return names
 }
@@ -192,7 +205,7 @@ func (b *body) examine(ctx context.Context, columns []*column) error {
 		b.remark("Lines that repeat the header are left out.")
 	}
 	if count.short > 0 {
-		b.remark("Line %d and %d others have fewer cells than the header, and end in NULLs.", count.firstShort, count.short-1)
+		b.remark("Lines with too few cells end in NULLs: %d, from line %d.", count.short, count.firstShort)
 	}
 	return err
 }
@@ -271,7 +284,9 @@ func isRemark(row record) bool { return row.extent() == 1 && remarkStart().Match
 var totalLabel = lazy.Regexp(`(?i)(^|\PL)(totals?|totale|totaal|totalt|sum|summe|summa|suma|somme|gesamt\pL*|insgesamt|razem|итого|всего|合計|合计|总计)(\PL|$)|^all$`)
 
 func (r *rowCount) addUnlessTotal(row record) error {
-	if r.rows < 2 || !slices.ContainsFunc(row.cells, totalLabel().MatchString) {
+	// In any language, a word in the place of a date marks a row as no entry.
+	isCalled := slices.ContainsFunc(row.cells, totalLabel().MatchString)
+	if r.rows < 2 || !isCalled && !r.head.hasLabel(row) {
 		return r.add(row)
 	}
 	var numbers, equal int
@@ -284,11 +299,11 @@ func (r *rowCount) addUnlessTotal(row record) error {
 		}
 	}
 	// A share or an average may stand beside the sums.
-	if equal > 0 && equal*2 >= numbers {
+	if equal > 0 && (equal == numbers || isCalled && equal*2 >= numbers) {
 		r.remark("The total on line %d is left out.", row.line)
 		return nil
 	}
-	if numbers > 0 {
+	if isCalled && numbers > 0 {
 		r.remark("The last row is called a total, but is not the sum of the others.")
 	}
 	return r.add(row)

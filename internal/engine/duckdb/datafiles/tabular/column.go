@@ -230,6 +230,8 @@ func (c *column) chooseMark(h habits) (chosen reading, objection string) {
 		return dot, ""
 	case h.marks[withComma] && !h.marks[withDot] && h.delimiter != ',':
 		return comma, ""
+	case dot.scale == 0 && h.delimiter == ',' && !h.marks[withComma]:
+		return dot, ""
 	case onlyDots && h.delimiter != ';' && (h.marks[withDot] || !h.marks[withComma]):
 		return dot, ""
 	default:

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -123,9 +122,8 @@ func (d *delimited) newReader(from *bufio.Reader) *csv.Reader {
 	switch d.quotes {
 	case escapedQuotes:
 		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: strings.NewReplacer(`\\`, `\`, `\"`, `""`).Replace}
-	case paddedQuotes:
-		padding := regexp.MustCompile(`([^"]")[ \t]+?(\r?\n|$|` + regexp.QuoteMeta(string(d.parting.delimiter)) + `)`)
-		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: func(line string) string { return padding.ReplaceAllString(line, "$1$2") }}
+	case paddedQuotes, strayQuotes:
+		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: unpadder(d.parting.delimiter)}
 	case noQuotes:
 		in = &lineMapper{from: bufio.NewReader(in), end: '\n', change: strings.NewReplacer(`"`, quoteStandIn, quoteStandIn, "\xfe").Replace}
 	default:
@@ -155,7 +153,9 @@ func (d *delimited) next(reader *csv.Reader) (record, error) {
 			cells[i] = strings.ReplaceAll(cell, quoteStandIn, `"`)
 		}
 	}
-	if slices.ContainsFunc(cells, isNotText) {
+	if at := slices.IndexFunc(cells, isNotText); at >= 0 && utf8.ValidString(cells[at]) {
+		return record{}, fmt.Errorf("line %d has a NUL character; if the file is UTF-16, name that as its encoding", line)
+	} else if at >= 0 {
 		return record{}, fmt.Errorf("line %d %w", line, errNotUTF8)
 	}
 	return record{line: line, cells: cells}, nil

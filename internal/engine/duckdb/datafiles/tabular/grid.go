@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sqlward/internal/engine"
 )
 
 // A grid is the cells of one delimited file, or of one sheet.
@@ -94,6 +96,9 @@ func examineGrids(ctx context.Context, files []File, grids []grid) (*Table, erro
 		table.Columns = append(table.Columns, c.Column)
 	}
 	nameColumns(table.Columns)
+	for i, c := range columns {
+		table.Columns[i].Headings = engine.Union(table.Columns[i].Headings, bodies[0].rivalNames(c.index))
+	}
 	table.bodies = bodies
 	table.columns = columns
 	table.write = func(ctx context.Context, out *lineWriter) error { return writeBodies(ctx, bodies, columns, out) }

@@ -138,6 +138,8 @@ func (h *head) header() (first, last int, found bool) {
 	switch top := slices.IndexFunc(h.rows, h.isFull); {
 	case (last < 0 || !h.namesAll(h.rows[last])) && h.isSeries(start):
 		last = start
+	case last > top && h.isAboveWordyData(top, last):
+		return top, top, true
 	case last >= 0:
 		last = h.aboveOddValues(last)
 	case h.hasLabel(h.rows[top]):
@@ -192,6 +194,15 @@ func (h *head) namesAll(row record) bool {
 // adjoins reports whether the row at an index comes straight after another.
 func (h *head) adjoins(index int) bool { return index > 0 && h.rows[index].gap == 0 }
 
+// isAboveWordyData reports whether the top row is a whole header, and a lower one that reads like a header may as well be data.
+// Taking that for data loses nothing. Two columns, or several rows, are rather a preamble if more values follow.
+func (h *head) isAboveWordyData(top, lower int) bool {
+	names, block := h.rows[top], h.rows[top+1:lower+1]
+	isWhole := names.filled() >= h.rows[lower].extent() && names.filled() >= h.usual && h.isHeading(names) && h.namesAll(names)
+	isApart := slices.ContainsFunc(block, func(row record) bool { return row.gap > 0 || row.extent() > names.extent() })
+	return isWhole && !isApart && h.hasText(h.rows[lower]) && (names.filled() > 2 && len(block) == 1 || len(block) >= len(h.rows)-lower-1)
+}
+
 // aboveOddValues goes up from rows that are headings only by a word in the place of one value, as "unknown" is.
 func (h *head) aboveOddValues(index int) int {
 	for h.adjoins(index) {
@@ -221,8 +232,19 @@ func (h *head) completes(upper, lower int) bool {
 }
 
 func (h *head) givesUnits(index int) bool {
-	values, labels := h.compare(h.rows[index])
-	return h.adjoins(index) && values == 0 && labels == h.rows[index].filled() && h.rows[index].cell(0) == ""
+	row := h.rows[index]
+	values, _ := h.compare(row)
+	return h.adjoins(index) && values == 0 && h.hasLabel(row) && !h.hasText(row) && row.cell(0) == ""
+}
+
+// hasText reports whether a row has anything in a column of text.
+func (h *head) hasText(row record) bool {
+	for column, wanted := range h.kinds {
+		if wanted == noKind && row.cell(column) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // isSeries reports whether the numbers of a row are names: years, or three or more in even steps. Those of the next row are not.
@@ -265,6 +287,15 @@ func (h *head) isNote(row record, apart bool) bool {
 	case apart:
 		return !h.isFull(row) || labels > 0
 	default:
-		return labels > 0 && !h.isFull(row)
+		return values == 0 && labels > 0 && !h.isFull(row)
 	}
+}
+
+// rivals returns the full rows down to the header's last, and the next if that is of words alone. Without a header, last is the first row of data.
+func (h *head) rivals(last int, found bool) []record {
+	end := last + 1
+	if found && end < len(h.rows) && !slices.ContainsFunc(h.rows[end].cells, func(cell string) bool { return kindOf(cell) > textKind }) {
+		end++
+	}
+	return slices.DeleteFunc(slices.Clone(h.rows[:end]), func(row record) bool { return !h.isFull(row) || row.filled() < 2 })
 }

@@ -54,13 +54,16 @@ func (n *number) readDigits(text string, mark byte) bool {
 			return false
 		}
 		text, n.exponent = text[:at], text[at+1:]
-		// Without a sign, a long one is rather a code, such as 12E345.
 		digits := strings.TrimLeft(n.exponent, "+-")
-		if !isDigits(digits) || len(n.exponent)-len(digits) > 1 || len(digits) > 3 || len(digits) > 2 && digits == n.exponent {
+		if !isDigits(digits) || len(n.exponent)-len(digits) > 1 || len(digits) > 3 {
 			return false
 		}
 	}
 	n.whole, n.fraction, _ = strings.Cut(text, string(mark))
+	// With neither a sign nor a fraction, it is rather a code, such as 12E3.
+	if n.fraction == "" && isDigits(n.exponent) && n.whole != "1" {
+		return false
+	}
 	if n.fraction != "" && !isDigits(n.fraction) {
 		return false
 	}

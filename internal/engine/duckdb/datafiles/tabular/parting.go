@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -53,6 +54,9 @@ func findParting(head []byte, given rune) parting {
 
 // split reads the first lines as best it can.
 func split(head []byte, delimiter rune) [][]string {
+	if delimiter != '\t' && (bytes.Contains(head, []byte("\"\t")) || bytes.Contains(head, []byte(`" `+string(delimiter)))) {
+		head = []byte(unpadder(delimiter)(string(head)))
+	}
 	reader := parting{delimiter: delimiter}.reader(bytes.NewReader(head))
 	reader.LazyQuotes = true
 	var rows [][]string
@@ -133,4 +137,10 @@ func isSpaced(rows [][]string) bool {
 		}
 	}
 	return spaced > 0 && spaced*10 >= all*9
+}
+
+// unpadder returns a function that drops the blanks between a closing quote and the end of its cell.
+func unpadder(delimiter rune) func(string) string {
+	padding := regexp.MustCompile(`"[ \t]+?(\r?\n|$|` + regexp.QuoteMeta(string(delimiter)) + `)`)
+	return func(text string) string { return padding.ReplaceAllString(text, `"$1`) }
 }

@@ -41,7 +41,7 @@ type Table struct {
 // A Column has one of DuckDB's types.
 type Column struct {
 	Name, Type, Comment string
-	// Headings are the names that the file has for it, if they are not just Name.
+	// Headings are the names that the file has, or may have, for it.
 	Headings []string
 	// WrittenAs is the type that reads what Write gives, and is then cast to Type.
 	WrittenAs string

@@ -24,7 +24,7 @@ const (
 	minUnpackedBytes = 128 << 20
 )
 
-var errNotUTF8 = errors.New("is not UTF-8 text; name its encoding with --encoding, as in --encoding windows-1252")
+var errNotUTF8 = errors.New("is not UTF-8 text; name its encoding, such as windows-1252, under [files] in the configuration, or with --encoding if all files have it")
 
 // A text is the content of a file, unpacked and in UTF-8.
 type text struct {
