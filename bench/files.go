@@ -28,7 +28,7 @@ func measureFiles(o options) error {
 	if err := os.Setenv("XDG_STATE_HOME", folder); err != nil {
 		return err
 	}
-	s := setting{options: o, folder: folder, protocol: statelessProtocol}
+	s := setting{options: o, folder: folder, protocol: commonProtocol}
 	if err := makeFiles(folder); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func timeCalls(s setting, target string, calls ...fileCall) (ends []float64, err
 		if err != nil {
 			return nil, err
 		}
-		if int(reply.RowCount) != call.rows {
+		if reply.RowCount != call.rows {
 			return nil, fmt.Errorf("wrong reply: %s", reply.text)
 		}
 		ends = append(ends, time.Since(started).Seconds())

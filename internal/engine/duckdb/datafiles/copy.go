@@ -18,8 +18,16 @@ import (
 
 // load returns a content's table when it is ready. It fails only for a cause that another try may not meet.
 func (s *Set) load(session Session, c *content) (*Table, error) {
+	s.loading.RLock()
+	defer s.loading.RUnlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if table := c.table.Load(); table.ready {
 		return table, nil
+	}
+	if !c.head.Whole {
+		s.large.Lock()
+		defer s.large.Unlock()
 	}
 	path := s.newCopyPath()
 	whole, err := c.copyTo(s.alive, session, path)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/duckdb/datafiles/tabular"
@@ -23,9 +24,11 @@ type Set struct {
 	// alive ends at Close, and all reading with it.
 	alive context.Context
 	stop  context.CancelFunc
-	// reading admits one table at a time to be copied, which bounds the memory.
-	reading sync.Mutex
-	copies  int
+	// loading is shared by all who make a copy, so that Close can wait for them.
+	loading sync.RWMutex
+	// large admits one large table at a time to be copied, which bounds the memory.
+	large  sync.Mutex
+	copies atomic.Int64
 
 	mu sync.Mutex
 	// folder holds the copies. It is made on first use.
@@ -54,15 +57,13 @@ func (s *Set) Close() {
 	s.stop()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reading.Lock()
-	defer s.reading.Unlock()
+	s.loading.Lock()
+	defer s.loading.Unlock()
 	s.folder.Remove()
 }
 
-// newCopyPath is called with reading held.
 func (s *Set) newCopyPath() string {
-	s.copies++
-	return filepath.Join(s.folder.Path, strconv.Itoa(s.copies)+".parquet")
+	return filepath.Join(s.folder.Path, strconv.FormatInt(s.copies.Add(1), 10)+".parquet")
 }
 
 // A Table is what is known of one at some time. It never changes.

@@ -50,9 +50,11 @@ func TestCompressedFiles(t *testing.T) {
 	agent, _ := serveFolder(t, map[string]string{
 		"one.csv.gz":    whole,
 		"two.jsonl.zst": string(packer.EncodeAll([]byte(`{"a":3}`), nil)),
+		"huge.csv.gz":   whole + strings.Repeat(gzipped(t, strings.Repeat("1,2\n", 1<<18)), 130),
 		"cut.csv.gz":    whole[:len(whole)-20],
 	})
 	agent.WantRows("SELECT sum(b) FROM one", "[[100000]]")
+	WantText(t, agent.Call("sample_table", Args{"table_name": "huge"}).Text, "unpacks to more than")
 	agent.WantRows("FROM two", "[[3]]")
 	WantText(t, agent.Call("sample_table", Args{"table_name": "cut"}).Text, "cut short")
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"sqlward/internal/engine"
@@ -33,7 +34,8 @@ type content struct {
 	source *source
 	sheet  string
 	table  atomic.Pointer[Table]
-	// head is what the first rows told, until the table is ready. Set.reading guards it.
+	// head is what the first rows told, until the table is ready. mu guards it, and is held while the copy is made.
+	mu   sync.Mutex
 	head *tabular.Table
 	// copyPath is set once there is a copy.
 	copyPath atomic.Pointer[string]

@@ -168,18 +168,16 @@ func (v *Views) Ready(name string) bool {
 
 // Load reads all of a table, however long that takes. If the rest belies its outline, it calls revised before the view is Ready.
 func (v *Views) Load(session Session, name string, revised func()) error {
-	v.set.reading.Lock()
-	defer v.set.reading.Unlock()
-	before := v.Table(name)
-	if before.ready {
-		return nil
-	}
 	table, err := v.set.load(session, v.contents[name])
 	if err != nil {
 		return err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	before := v.served[name]
+	if before == table {
+		return nil
+	}
 	if err := session.Exec(context.Background(), createViewSQL(name, table)); err != nil {
 		return err
 	}

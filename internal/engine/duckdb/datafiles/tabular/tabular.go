@@ -58,6 +58,13 @@ type Request struct {
 
 // Examine returns a table for each sheet of a workbook that has cells, and one for any other files.
 func Examine(ctx context.Context, request Request) []*Table {
+	for _, file := range request.Files {
+		if request.HeadBytes == 0 && IsPacked(file.Path) {
+			if err := checkUnpacking(ctx, file); err != nil {
+				return []*Table{{Err: inFile(err, file, request.Files)}}
+			}
+		}
+	}
 	var table *Table
 	var err error
 	switch FormatOf(request.Files[0].Path) {

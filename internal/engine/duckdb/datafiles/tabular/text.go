@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -79,6 +80,20 @@ func (t *text) unpack() error {
 		t.closeUnpacker = unpacker.Close
 	}
 	return nil
+}
+
+// checkUnpacking finds a file that unpacks too far in a small part of the time that reading its rows would take.
+func checkUnpacking(ctx context.Context, file File) error {
+	t, err := openText(file)
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	for err == nil && ctx.Err() == nil {
+		_, err = io.CopyN(io.Discard, t.unpacked, 1<<20)
+		t.unpacked.endRow()
+	}
+	return exceptEOF(err)
 }
 
 func (t *text) close() {
