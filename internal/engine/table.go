@@ -39,6 +39,8 @@ type Table struct {
 	Comment string
 	// ApproxRows is the engine's estimate, or 0 if it has none.
 	ApproxRows int64
+	// OtherNames are those that a data file's table would have if other files or sheets came or went. A rule that hides one of them holds for it.
+	OtherNames []string
 	// Fault, if set, is why the table cannot be read.
 	Fault string
 	// Presumed is true of one that a key or a view names, but that is missing or that the account cannot see.

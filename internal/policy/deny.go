@@ -12,7 +12,7 @@ func (e *Exposure) applyDenies() {
 	for _, pattern := range e.rules.deny {
 		matched := false
 		for _, table := range e.Catalog.Tables() {
-			if pattern.matches(table.Schema, table.Name) {
+			if pattern.namesTable(table) {
 				matched = true
 				e.eachRelative(table, func(relative *engine.Table) { e.tables[relative].denied = true })
 			}
@@ -20,11 +20,16 @@ func (e *Exposure) applyDenies() {
 		e.requireMatch("--deny", pattern, matched)
 	}
 	for _, pattern := range e.rules.denyColumn {
+		tablePattern, columnPattern := pattern.cutLast()
 		matched := false
 		for _, table := range e.Catalog.Tables() {
+			if !tablePattern.namesTable(table) {
+				continue
+			}
+			// A table that cannot be read has no columns to match, and none to leak.
+			matched = matched || table.Fault != "" && pattern.exact()
 			for _, column := range table.Columns {
-				names := func(name string) bool { return pattern.matches(table.Schema, table.Name, name) }
-				if names(column.Name) || slices.ContainsFunc(column.Headings, names) {
+				if columnPattern.MatchString(column.Name) || slices.ContainsFunc(column.Headings, columnPattern.MatchString) {
 					matched = true
 					e.hideEverywhere(table, column.Name)
 				}

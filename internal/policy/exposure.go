@@ -265,7 +265,7 @@ func (e *Exposure) Listed() []*engine.Table { return e.listed }
 
 // PassedOver returns the names of the files that make no table, unless the rules could be meant to hide any.
 func (e *Exposure) PassedOver() []string {
-	if !e.rules.allowsEverything(false) || len(e.rules.deny) > 0 || e.rules.caller != nil {
+	if !e.rules.allowsEverything(false) || len(e.rules.deny)+len(e.rules.denyColumn) > 0 || e.rules.caller != nil {
 		return nil
 	}
 	return e.Catalog.PassedOver

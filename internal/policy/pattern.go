@@ -4,7 +4,10 @@ package policy
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"sqlward/internal/engine"
 )
 
 // A Pattern is a dotted name in which * stands for any text. It ignores case.
@@ -103,6 +106,18 @@ func (p Pattern) matches(name ...string) bool {
 		}
 	}
 	return true
+}
+
+// namesTable goes by a table's other names too.
+func (p Pattern) namesTable(table *engine.Table) bool {
+	names := func(name string) bool { return p.matches(table.Schema, name) }
+	return names(table.Name) || slices.ContainsFunc(table.OtherNames, names)
+}
+
+// cutLast parts a pattern of columns into that of their tables and that of their names.
+func (p Pattern) cutLast() (Pattern, *regexp.Regexp) {
+	last := len(p.parts) - 1
+	return Pattern{parts: p.parts[:last]}, p.parts[last].expression
 }
 
 // bare reports whether the pattern has no schema.

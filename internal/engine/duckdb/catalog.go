@@ -142,6 +142,7 @@ func (l *loader) addTable(row []string) {
 		table.Class = engine.System
 	case file != nil:
 		addFileFacts(table, file)
+		table.OtherNames = l.views.OtherNames(table.Name)
 	case viewSQL != "":
 		table.Kind = engine.ViewKind
 		l.viewQueries[table] = viewQuery(viewSQL)

@@ -64,7 +64,7 @@ func (f dataFiles) open(snapshot) (*instance, error) {
 		return err
 	})
 	if err == nil {
-		err = in.confine(in.views.Paths, []string{in.views.Folder})
+		err = in.confine(in.views.Paths, in.views.Folders)
 	}
 	if err != nil {
 		process.Close()

@@ -25,6 +25,9 @@ func (s *Set) load(session Session, c *content) (*Table, error) {
 	if table := c.table.Load(); table.ready {
 		return table, nil
 	}
+	if s.folder.Path == "" {
+		return nil, cannotCopy(errors.New("it cannot be written"))
+	}
 	if !c.head.Whole {
 		s.large.Lock()
 		defer s.large.Unlock()

@@ -31,7 +31,7 @@ type Set struct {
 	copies atomic.Int64
 
 	mu sync.Mutex
-	// folder holds the copies. It is made on first use.
+	// folder holds the copies. It is made on first use, if it can be.
 	folder host.TempFolder
 	// known holds each source as it was last found, by path.
 	known map[string]*source

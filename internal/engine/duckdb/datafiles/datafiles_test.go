@@ -118,6 +118,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 	cases := map[string]fileCase{
 		"open.csv":     {"a,b\n1,\"x\n2,y\n", "line 2 has a quote that is not closed"},
+		"turned.csv":   {"id,pin,n\n1,x,2\nid,n,pin\n3,4,y\n", "line 3 repeats the header in another order"},
 		"old.xls":      {"anything", "save it as .xlsx"},
 		"twice.jsonl":  {`{"pin":1}` + "\n" + `{"pin":3,"pin":4}`, "read: record 2 has the same key twice"},
 		"comma.json":   {`[{"a":1 "b":2}]`, "read: its JSON is malformed at byte"},
@@ -150,7 +151,7 @@ func TestWhatLiesFarDown(t *testing.T) {
 		"word.csv":     {rows + "one,2.5,x\n" + last, `[[100002,"one","250005.0"]]`},
 		"zero.csv":     {rows + "07,2.5,x\n" + last, `[[100002,"1","250005.0"]]`},
 		"fraction.csv": {rows + "1.5,2.55,x\n" + last, `[[100002,"1.5","250005.05"]]`},
-		"blank.csv":    {rows + ",,\n" + last, `[[100001,1,"250002.5"]]`},
+		"blank.csv":    {rows + " ,,\n" + last, `[[100001,1,"250002.5"]]`},
 		"pages.csv":    {rows + "n,m,name\n" + last, `[[100001,1,"250002.5"]]`},
 		"total.csv":    {rows + "100000,250000.0,Total\n", `[[100000,1,"250000.0"]]`},
 		"late.jsonl":   {strings.Repeat(`{"n":1,"name":"some plain text"}`+"\n", 100_000) + `{"m":2}`, `[[100001,1,2]]`},

@@ -16,18 +16,18 @@ const maxDataSetEntries = 20_000
 
 var errNoDataSet = errors.New("the folder is not one table")
 
-// addDataSet adds a folder as one table, if all the files below it are of one format.
-func (v *survey) addDataSet(folder string) (added bool) {
+// addDataSet adds a folder as one table, if all the files below the roots, which are it or lie in it, are of one format.
+func (v *survey) addDataSet(folder string, roots ...string) (added bool) {
 	versions := map[string]os.FileInfo{}
 	format := tabular.Unknown
 	entries := 0
-	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	visit := func(path string, entry fs.DirEntry, err error) error {
 		entries++
 		isIgnored := path != folder && (isHidden(entry.Name()) || isBookkeeping(entry.Name()))
 		switch own := tabular.FormatOf(path); {
 		case err != nil || entries > maxDataSetEntries:
 			return errNoDataSet
-		case isIgnored && entry.IsDir() && tableFormatLogs[entry.Name()]:
+		case isTableFormatLog(entry):
 			return errNoDataSet
 		case isIgnored && entry.IsDir():
 			return fs.SkipDir
@@ -40,16 +40,23 @@ func (v *survey) addDataSet(folder string) (added bool) {
 			versions[path], err = entry.Info()
 			return err
 		}
-	})
-	if err != nil || len(versions) == 0 {
+	}
+	for _, root := range roots {
+		if filepath.WalkDir(root, visit) != nil {
+			return false
+		}
+	}
+	if len(versions) == 0 {
 		return false
 	}
 	v.sources[folder] = &source{path: folder, isFolder: true, versions: versions}
 	return true
 }
 
-// tableFormatLogs mark a folder whose files include rows that have been deleted.
-var tableFormatLogs = map[string]bool{"_delta_log": true, ".hoodie": true}
+// isTableFormatLog is true of what marks a Delta or Hudi table, whose files include rows that have been deleted.
+func isTableFormatLog(entry os.DirEntry) bool {
+	return entry.Name() == "_delta_log" || entry.Name() == ".hoodie"
+}
 
 // isBookkeeping is true of what lies beside the files of a data set, as Spark's _SUCCESS does.
 func isBookkeeping(name string) bool {

@@ -113,15 +113,22 @@ func hiddenParts(path string) (count int) {
 	return count
 }
 
-// addFolder makes one table of a folder that has only partitions.
+// addFolder makes one table of a folder's partitions, whatever lies beside them.
 func (v *survey) addFolder(path string, entries []os.DirEntry) {
-	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return isHidden(entry.Name()) })
-	isOther := func(entry os.DirEntry) bool { return !isBookkeeping(entry.Name()) && !isPartition(entry) }
-	if !slices.ContainsFunc(entries, isOther) && v.addDataSet(path) {
-		return
-	}
+	isPartitioned := slices.ContainsFunc(entries, isPartition)
+	var partitions []string
 	for _, entry := range entries {
-		v.addFound(filepath.Join(path, entry.Name()))
+		inside := filepath.Join(path, entry.Name())
+		switch {
+		case isHidden(entry.Name()), isPartitioned && isBookkeeping(entry.Name()):
+		case isPartition(entry):
+			partitions = append(partitions, inside)
+		default:
+			v.addFound(inside)
+		}
+	}
+	if isPartitioned && (slices.ContainsFunc(entries, isTableFormatLog) || !v.addDataSet(path, partitions...)) {
+		v.passedOver = append(v.passedOver, path)
 	}
 }
 
@@ -129,7 +136,7 @@ func (v *survey) addFolder(path string, entries []os.DirEntry) {
 func (v *survey) addFound(path string) {
 	if info, err := address.StatFile(path); err == nil && tabular.FormatOf(path) != tabular.Unknown {
 		v.addFile(path, info)
-	} else if !v.addDataSet(path) {
+	} else if !v.addDataSet(path, path) {
 		v.passedOver = append(v.passedOver, path)
 	}
 }

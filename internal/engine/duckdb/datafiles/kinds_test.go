@@ -119,3 +119,22 @@ func TestParquetThatDuckDBWouldRound(t *testing.T) {
 	agent.WantRows("FROM old", `[["1970-01-01T00:00:00.123456789"]]`)
 	WantText(t, agent.Call("describe_table", Args{"table_name": "old"}).Text, "over 38 digits is left out")
 }
+
+func TestARuleHoldsWhateverComesToLieBesideItsFile(t *testing.T) {
+	const secret = "id,pin\n1,SECRET\n"
+	agent, folder := serveFolder(t, map[string]string{
+		"staff.csv.gz": gzipped(t, secret), "staff.csv": secret, "staff/1.csv": secret, "backup/staff.csv": secret,
+		"pay.csv": secret, "pay/1.csv": secret,
+		"torn.csv":                "id,pin\n1,a\n2,b,c\n3,d\n4,e\n",
+		"events/pin=SECRET/1.csv": "id\n1\n",
+	}, "--deny", "pay", "--deny-column", "staff.pin,torn.pin")
+	for _, table := range []string{"staff", "staff_csv_gz", "staff_folder", "backup"} {
+		agent.WantRows("FROM "+table, "[[1]]")
+	}
+	agent.WantError("FROM pay_folder", engine.TableNotFound)
+	agent.WantError("FROM torn", engine.Unavailable)
+
+	Check(t, os.WriteFile(filepath.Join(folder, "events", "stray.csv"), []byte("n\n2\n"), 0o600))
+	events := suite.Serve(t, filepath.Join(folder, "events"), "--deny-column", "*.pin")
+	events.WantRows("FROM events, stray", "[[1,2]]")
+}

@@ -2,6 +2,7 @@ package datafiles
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sqlward/internal/engine/duckdb/datafiles/tabular"
@@ -34,6 +35,20 @@ func namingsOf(contents []*content) []naming {
 		namings[i].yields = c.source.isFolder || len(c.source.contents) > 1 || tabular.IsPacked(base)
 	}
 	return namings
+}
+
+// otherNames returns all that a table could be called, and what the files of a folder would be called on their own.
+func (c *content) otherNames() []string {
+	base := filepath.Base(c.source.path)
+	names := []string{base, tabular.Stem(base), base + " " + c.sheet, tabular.Stem(base) + " " + c.sheet}
+	for path := range c.source.versions {
+		names = append(names, tabular.Stem(path))
+	}
+	for i, name := range names {
+		names[i] = plainName(name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // tableNames tells apart tables that would share a name: by extension, and then by number.

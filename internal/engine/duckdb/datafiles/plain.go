@@ -30,7 +30,7 @@ func (s *source) plainSQL(head *tabular.Table) string {
 		values = append(values, plainValueSQL(tabular.Key(i), column.Type, plain.Spellings[i])+" AS "+tabular.Key(i))
 	}
 	return fmt.Sprintf(`SELECT %s FROM read_csv(%s, auto_detect = false, header = true, hive_partitioning = false, strict_mode = true,
-		delim = %s, quote = '"', escape = '"', columns = {%s}) WHERE CASE WHEN %s <> %s THEN true ELSE error('not plain') END`,
+		delim = %s, quote = '"', escape = '"', columns = {%s}) WHERE CASE WHEN %[5]s >= '-' AND %[5]s < ':' AND %[5]s <> %[6]s THEN true ELSE error('not plain') END`,
 		strings.Join(values, ", "), sqltext.Literal(file), sqltext.Literal(string(plain.Delimiter)), strings.Join(types, ", "),
 		tabular.Key(plain.Witness), sqltext.Literal(plain.Heading))
 }

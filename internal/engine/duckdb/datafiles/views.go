@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sqlward/internal/engine"
 	"sqlward/internal/engine/duckdb/datafiles/tabular"
 	"sqlward/internal/engine/duckdb/dialect"
 	"sqlward/internal/engine/duckdb/host"
@@ -27,9 +26,8 @@ const (
 
 // Views are a set's tables in one DuckDB.
 type Views struct {
-	// Paths are the files that DuckDB reads itself, and Folder holds the copies of the others.
-	Paths  []string
-	Folder string
+	// Paths are the files that DuckDB reads itself, and Folders hold the copies of the others.
+	Paths, Folders []string
 	// PassedOver names what makes no table.
 	PassedOver []string
 
@@ -52,7 +50,10 @@ func (s *Set) CreateViews(session Session) (*Views, error) {
 	if err := s.learn(session, found.sources); err != nil {
 		return nil, err
 	}
-	views := &Views{set: s, Folder: s.folder.Path, contents: map[string]*content{}, served: map[string]*Table{}}
+	views := &Views{set: s, contents: map[string]*content{}, served: map[string]*Table{}}
+	if s.folder.Path != "" {
+		views.Folders = []string{s.folder.Path}
+	}
 	var contents []*content
 	for _, path := range slices.Sorted(maps.Keys(s.known)) {
 		source := s.known[path]
@@ -81,8 +82,11 @@ func createViewSQL(name string, table *Table) string {
 
 // learn outlines the sources that are new or changed, and forgets those that have gone.
 func (s *Set) learn(session Session, sources map[string]*source) error {
-	if err := s.makeFolder(); err != nil {
+	if err := s.alive.Err(); err != nil {
 		return err
+	}
+	if s.folder.Path == "" && s.known == nil {
+		s.folder = host.NewTempFolder()
 	}
 	files := 0
 	for _, source := range sources {
@@ -117,21 +121,7 @@ func (s *Set) learn(session Session, sources map[string]*source) error {
 	return nil
 }
 
-func (s *Set) makeFolder() error {
-	if err := s.alive.Err(); err != nil {
-		return err
-	}
-	if s.folder.Path == "" {
-		s.folder = host.NewTempFolder()
-	}
-	if s.folder.Path == "" {
-		return engine.Errorf(engine.Unavailable, "no temporary folder can be made for the files' copies").
-			WithHint("The owner must set TMPDIR to a folder that can be written.")
-	}
-	return nil
-}
-
-// outline reads all of some JSON if a rule may name a key that only a late object has.
+// outline takes no chances if rules name columns: a late object may have a new key, and late rows their columns in another order.
 func (s *Set) outline(source *source, headBytes int64) error {
 	if s.options.RulesNameColumns && source.format() == tabular.JSON {
 		headBytes = 0
@@ -141,7 +131,7 @@ func (s *Set) outline(source *source, headBytes int64) error {
 			continue
 		}
 		table := source.outlineOf(head)
-		if query := source.plainSQL(head); query != "" {
+		if query := source.plainSQL(head); query != "" && !s.options.RulesNameColumns {
 			table.query = nameColumnsSQL(head.Columns, "("+query+")")
 			table.Tentative = true
 		}
@@ -159,6 +149,9 @@ func (v *Views) Table(name string) *Table {
 	defer v.mu.Unlock()
 	return v.served[name]
 }
+
+// OtherNames is engine.Table's, for the name of a view.
+func (v *Views) OtherNames(name string) []string { return v.contents[name].otherNames() }
 
 // Ready reports whether a name can be read without Load.
 func (v *Views) Ready(name string) bool {

@@ -157,6 +157,9 @@ func (b *body) eachRow(ctx context.Context, yield func(record) error) error {
 			b.repeatsHeader = true
 			return nil
 		}
+		if b.reordersHeader(row) {
+			return fmt.Errorf("line %d repeats the header in another order; save each part as a file of its own", row.line)
+		}
 		gap += row.gap
 		if row.extent() == 0 {
 			gap++
@@ -171,6 +174,15 @@ func (b *body) eachRow(ctx context.Context, yield func(record) error) error {
 		gap = 0
 		return yield(row)
 	})
+}
+
+func (b *body) reordersHeader(row record) bool {
+	if len(row.cells) != len(b.header) || row.cells[0] == "" || !slices.Contains(b.header, row.cells[0]) || slices.Equal(row.cells, b.header) {
+		return false
+	}
+	isName := func(cell string) bool { return kindOf(cell) == textKind }
+	return len(b.header) > 2 && slices.ContainsFunc(b.header, isName) &&
+		slices.Equal(slices.Sorted(slices.Values(row.cells)), slices.Sorted(slices.Values(b.header)))
 }
 
 func (h *head) hasKinds() bool {

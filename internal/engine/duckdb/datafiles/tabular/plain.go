@@ -14,7 +14,7 @@ type Plain struct {
 	Delimiter rune
 	// Spellings holds, for each column, a regular expression for cells that leave its type as it is. It is empty for text.
 	Spellings []string
-	// Witness is a column that is not text and has no gaps so far. In a line that is no row, it is empty or repeats its Heading.
+	// Witness is a column of numbers or dates that has no gaps so far. In a line that is no row, it starts otherwise or repeats its Heading.
 	Witness int
 	Heading string
 }
@@ -37,7 +37,7 @@ func (t *Table) Plain() *Plain {
 		}
 		plain.Spellings = append(plain.Spellings, spelling)
 	}
-	plain.Witness = slices.IndexFunc(t.columns, func(c *column) bool { return c.Type != textType && int64(c.values) == b.rows })
+	plain.Witness = slices.IndexFunc(t.columns, func(c *column) bool { return c.Type != textType && c.truths == 0 && int64(c.values) == b.rows })
 	if plain.Witness < 0 || !b.endsInData(d.parting) {
 		return nil
 	}
