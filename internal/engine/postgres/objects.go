@@ -184,8 +184,10 @@ func (w *walker) dropRelations(s *ast.DropStmt, op engine.Operation) {
 	for i, object := range s.Objects {
 		if op == engine.DropIndex {
 			w.stmt.Indexes = append(w.stmt.Indexes, objectName(object))
-		} else {
-			w.writes(objectName(object))
+			continue
+		}
+		w.writes(objectName(object))
+		if s.MissingOk {
 			w.stmt.Tables[i].Substitution = func() (engine.Substitution, bool) { return engine.Substitution{Span: spans()[i]}, true }
 		}
 	}
