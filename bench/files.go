@@ -20,14 +20,11 @@ const (
 
 // measureFiles times data files beside the duckdb command, which must be on the PATH.
 func measureFiles(o options) error {
-	folder, err := os.MkdirTemp("", "sqlward-bench-")
+	folder, err := newStateFolder()
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	if err := os.Setenv("XDG_STATE_HOME", folder); err != nil {
-		return err
-	}
 	s := setting{options: o, folder: folder, protocol: commonProtocol}
 	if err := makeFiles(folder); err != nil {
 		return err

@@ -108,7 +108,16 @@ func (e engine) measure(o options) error {
 	return e.inSetting(o, script, func(where setting) error { return e.printTable(works, where) })
 }
 
-// inSetting makes a database and a folder for the time of some work. The folder also takes sqlward's state.
+// newStateFolder makes a temporary folder, and has sqlward keep its state there.
+func newStateFolder() (string, error) {
+	folder, err := os.MkdirTemp("", "sqlward-bench-")
+	if err != nil {
+		return "", err
+	}
+	return folder, os.Setenv("XDG_STATE_HOME", folder)
+}
+
+// inSetting makes a database and a folder for the time of some work.
 func (e engine) inSetting(o options, script string, work func(setting) error) error {
 	databases, err := e.lab()
 	if err != nil {
@@ -120,14 +129,11 @@ func (e engine) inSetting(o options, script string, work func(setting) error) er
 	if err != nil {
 		return err
 	}
-	folder, err := os.MkdirTemp("", "sqlward-bench-")
+	folder, err := newStateFolder()
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	if err := os.Setenv("XDG_STATE_HOME", folder); err != nil {
-		return err
-	}
 	return work(setting{options: o, folder: folder, target: target, withTables: withTables, protocol: commonProtocol})
 }
 
