@@ -74,10 +74,11 @@ func (s Suite) exportsSeeSchemaChanges(t *testing.T) {
 }
 
 func (s Suite) stoppedExportsLeaveNothing(t *testing.T) {
-	const endless = "SELECT a.n FROM numbers a, numbers b, numbers c, numbers d"
+	// MySQL joins all tables but one before it sends a row.
+	const large = "SELECT a.n FROM numbers a, numbers b"
 	target := s.Fixture(t).Target
 	for code, limit := range map[engine.Code]string{engine.Timeout: "--timeout=500ms", engine.InvalidArgument: "--max-export=1kb"} {
-		sql := endless
+		sql := large
 		if code == engine.Timeout {
 			sql = Runaway
 		} else if s.Lab.Name() == "libsql" {
