@@ -48,7 +48,7 @@ func (s *Set) load(session Session, c *content) (*Table, error) {
 	}
 	table := c.source.outlineOf(whole)
 	if whole.Err == nil {
-		table.query = nameColumnsSQL(whole.Columns, "read_parquet("+sqltext.Literal(path)+", hive_partitioning = false)")
+		table.query = nameColumnsSQL(whole.Columns, readCopySQL(path))
 		table.ready = true
 	}
 	c.head = nil
@@ -108,6 +108,10 @@ func readLinesSQL(path string, columns []tabular.Column) string {
 
 func copySQL(query, path string) string {
 	return "COPY (" + query + ") TO " + sqltext.Literal(path) + " (FORMAT parquet, COMPRESSION lz4_raw, USE_TMP_FILE false)"
+}
+
+func readCopySQL(path string) string {
+	return "read_parquet(" + sqltext.Literal(path) + ", hive_partitioning = false)"
 }
 
 func nameColumnsSQL(columns []tabular.Column, from string) string {

@@ -53,16 +53,16 @@ func (c *content) otherNames() []string {
 
 // tableNames tells apart tables that would share a name: by extension, and then by number.
 func tableNames(namings []naming) []string {
-	uses, firmUses := map[string]int{}, map[string]int{}
-	for _, n := range namings {
-		uses[plainName(n.short)]++
-		if !n.yields {
-			firmUses[plainName(n.short)]++
-		}
-	}
 	names := make([]string, len(namings))
+	uses, firmUses := map[string]int{}, map[string]int{}
 	for i, n := range namings {
 		names[i] = plainName(n.short)
+		uses[names[i]]++
+		if !n.yields {
+			firmUses[names[i]]++
+		}
+	}
+	for i, n := range namings {
 		if firmUses[names[i]] > 1 || n.yields && uses[names[i]] > 1 {
 			names[i] = plainName(n.long)
 		}

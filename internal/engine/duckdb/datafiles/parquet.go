@@ -60,15 +60,19 @@ func (s *source) examineParquet(ctx context.Context, session Session) (*Table, e
 	}
 	table.query = fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false, union_by_name = %t, int96_as = '%s')",
 		strings.Join(values, ", "), paths, s.isFolder, int96Reading(ctx, session, paths, dialect.Strings(shapes[0][2])))
-	count, err := session.Rows(ctx, "SELECT count(*) FROM ("+table.query+")")
+	table.Rows, err = countRows(ctx, session, "("+table.query+")")
 	if err != nil && len(rounded) > 0 {
 		return nil, errors.New("it has decimals of over 38 digits, which would be rounded; store them as text")
 	}
-	if err != nil {
-		return nil, err
-	}
-	table.Rows, err = strconv.ParseInt(count[0][0], 10, 64)
 	return table, err
+}
+
+func countRows(ctx context.Context, session Session, from string) (int64, error) {
+	count, err := session.Rows(ctx, "SELECT count(*) FROM "+from)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(count[0][0], 10, 64)
 }
 
 // int96Reading chooses between microseconds, which reach any year, and nanoseconds, which reach from 1678 to 2261.

@@ -3,7 +3,6 @@ package datafiles
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"sqlward/internal/engine/duckdb/datafiles/tabular"
@@ -35,18 +34,26 @@ func (s *source) plainSQL(head *tabular.Table) string {
 		tabular.Key(plain.Witness), sqltext.Literal(plain.Heading))
 }
 
+// readTentatively has an outline read its file by the query of plainSQL, if there is one.
+func (t *Table) readTentatively(query string) {
+	if query != "" {
+		t.query = nameColumnsSQL(t.Columns, "("+query+")")
+		t.Tentative = true
+	}
+}
+
 // copyIfPlain returns nil if the file is not plain to its end.
 func (c *content) copyIfPlain(ctx context.Context, session Session, path string) *tabular.Table {
 	query := c.source.plainSQL(c.head)
 	if query == "" || session.Exec(ctx, copySQL(query, path)) != nil {
 		return nil
 	}
-	count, err := session.Rows(ctx, "SELECT count(*) FROM read_parquet("+sqltext.Literal(path)+")")
+	count, err := countRows(ctx, session, readCopySQL(path))
 	if err != nil {
 		return nil
 	}
 	whole := *c.head
-	whole.Rows, _ = strconv.ParseInt(count[0][0], 10, 64)
+	whole.Rows = count
 	return &whole
 }
 

@@ -2,7 +2,6 @@ package datafiles
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -106,9 +105,6 @@ func (s *source) outlineOf(found *tabular.Table) *Table {
 
 // unreadable gives a file that cannot be read a table all the same, so that it spoils no other and the agent learns why.
 func (s *source) unreadable(reason error) *Table {
-	if failure, ok := errors.AsType[*engine.Error](reason); ok {
-		reason = errors.New(failure.Message)
-	}
 	fault := fmt.Sprintf("%s cannot be read: %v", filepath.Base(s.path), reason)
 	return &Table{Remark: fault, Fault: fault, query: "SELECT NULL AS unreadable", ready: true}
 }

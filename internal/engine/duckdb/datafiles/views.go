@@ -131,9 +131,8 @@ func (s *Set) outline(source *source, headBytes int64) error {
 			continue
 		}
 		table := source.outlineOf(head)
-		if query := source.plainSQL(head); query != "" && !s.options.RulesNameColumns {
-			table.query = nameColumnsSQL(head.Columns, "("+query+")")
-			table.Tentative = true
+		if !s.options.RulesNameColumns {
+			table.readTentatively(source.plainSQL(head))
 		}
 		source.add(head.Sheet, head, table)
 	}
