@@ -120,7 +120,7 @@ func (a *App) apply(c config.Config) error {
 // publish returns once the calls under any earlier configuration have ended.
 func (a *App) publish(c config.Config, databases openDatabases) error {
 	exports := tools.Exports(c.Exports, databases.reading(c.Exports.Path))
-	menu, err := tools.NewMenu(databases.gateways(), c.Queries, c.Tools, exports...)
+	menu, err := tools.NewMenu(databases.gateways(), c.Queries, c.Tools, slices.Concat(exports, tools.Diagnosis(c.Diagnose))...)
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,9 @@ const (
 	// exitRefused is for SQL that the guard stopped, and exitUnavailable for a database that could not answer.
 	exitRefused     = 3
 	exitUnavailable = 4
+	// exitWarning and exitCritical tell the worst that a diagnosis has found.
+	exitWarning = 5
+	exitCritical = 6
 )
 
 type commandLine struct {
@@ -38,6 +41,7 @@ type commandLine struct {
 
 	Query      queryCommand      `cmd:"" help:"Run one guarded query, and show it as a table."`
 	Check      checkCommand      `cmd:"" help:"Tell whether a database connects, what is exposed, and whether the account is too powerful."`
+	Diagnose diagnoseCommand `cmd:"" help:"Tell what is wrong with a database, and how to mend it."`
 	History    historyCommand    `cmd:"" help:"List the calls and writes in the audit log."`
 	Approve    approveCommand    `cmd:"" help:"Show a write that waits for a person, and ask whether it may run."`
 	Undo       undoCommand       `cmd:"" help:"Show what taking a write back would do, and ask whether to."`
@@ -93,8 +97,13 @@ func exitStatus(err error) int {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
 	}
+	worst, _ := errors.AsType[unhealthy](err)
 	coded, ok := errors.AsType[*engine.Error](err)
 	switch {
+	case worst == unhealthy(diagnose.Warning):
+		return exitWarning
+	case worst == unhealthy(diagnose.Critical):
+		return exitCritical
 	case ok && coded.Code == engine.StatementRefused:
 		return exitRefused
 	case ok && (coded.Code == engine.Unavailable || coded.Code == engine.Timeout || coded.Code == engine.Busy):

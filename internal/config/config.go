@@ -45,6 +45,7 @@ type Config struct {
 	Logs   Logs
 	// Exports has no path unless agents may export.
 	Exports export.Folder
+	Diagnose bool
 	// StateFolder holds the journal and, by default, the audit log.
 	StateFolder string
 }
@@ -77,6 +78,7 @@ func (f Flags) Check() (Config, error) {
 		return Config{}, err
 	}
 	c := Config{File: string(f.Config), Default: database, Tools: f.Tools.names(), HTTP: http, Logs: f.logs(), StateFolder: stateFolder()}
+	c.Diagnose = f.Diagnose.value
 	c.Exports, err = f.exports()
 	if err != nil {
 		return Config{}, err

@@ -60,6 +60,8 @@ type DatabaseFlags struct {
 type ServerFlags struct {
 	Tools List `toml:"tools" group:"Exposure" placeholder:"NAME,..." help:"List only these tools."`
 
+	Diagnose Switch `toml:"diagnose" group:"Exposure" help:"Add diagnose and suggest_indexes, which also tell of the server and its other sessions."`
+
 	ExportDir Setting[Path] `toml:"export_dir" group:"Exports" placeholder:"FOLDER" help:"Add export_query, which writes new files here."`
 	MaxExport Setting[Size] `toml:"max_export" group:"Exports" default:"1GiB" help:"Most bytes in an exported file."`
 

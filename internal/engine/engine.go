@@ -131,6 +131,8 @@ type Conn interface {
 	Read(ctx context.Context, read Read, sink Sink) error
 	// Plan returns the plan of a plannable statement without running it.
 	Plan(ctx context.Context, read Read) (string, error)
+	// Monitor does no work itself, and may be called while another goroutine uses the connection.
+	Monitor() *Monitor
 	// Usable reports, without a round trip, whether the connection can serve another call.
 	Usable() bool
 	Close()
@@ -150,6 +152,8 @@ type Read struct {
 	ShownBytes int
 	// Whole is true if all rows are wanted, however many. Otherwise an engine may fail with an Oversized error, and be asked for fewer.
 	Whole bool
+	// AnyValues is true, in a Trial, if the Params only hold the places of values that are not known.
+	AnyValues bool
 	// Probe is true of a query of our own that should start and stop at once, and not disturb the caller's.
 	Probe bool
 }

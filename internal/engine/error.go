@@ -63,6 +63,8 @@ type Error struct {
 	UnnamedKey bool
 	// Oversized is true when the result was too large to send, and fewer rows might not be.
 	Oversized bool
+	// Blocked is true when the call is known to have waited for another session's lock.
+	Blocked bool
 	// BasisHeld is true when the engine has just found the statement's Basis unchanged, so that no newer catalog would help.
 	BasisHeld bool
 	// Hop is the one that failed, if a connection could not be made.

@@ -24,6 +24,8 @@ const (
 const (
 	// ViewKind runs its definition each time it is read.
 	ViewKind = "view"
+	// MaterializedKind stores the rows of its definition.
+	MaterializedKind = "materialized view"
 	// SequenceKind holds none of its parent's rows.
 	SequenceKind = "sequence"
 	// VirtualKind is run by a module, such as a full-text index.
@@ -122,6 +124,14 @@ func (t *Table) ColumnNames() []string {
 		names[i] = column.Name
 	}
 	return names
+}
+
+// Column returns the column that has exactly a name, or one with no name.
+func (t *Table) Column(name string) Column {
+	if at := slices.IndexFunc(t.Columns, func(column Column) bool { return column.Name == name }); at >= 0 {
+		return t.Columns[at]
+	}
+	return Column{}
 }
 
 // Stored reports whether a table has a column whose values are read as they lie, through any views, and so cannot fail.

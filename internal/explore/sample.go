@@ -50,6 +50,39 @@ func (s sampler) from(ctx context.Context, wanted int, rows int64) string {
 	return s.Forms.Sample(s.table, name, share)
 }
 
+// sketchPatience is how long each probe of a Sketch may take.
+const sketchPatience = time.Second
+
+// Sketch reads a select list for about so many rows from all over a table, or else for its first rows. It also returns the table's size.
+// The probe's SQL is the list.
+func (x *Explorer) Sketch(ctx context.Context, table *engine.Table, estimate int64, probe gateway.Probe) (kept *gateway.Kept, rows int64, err error) {
+	s := sampler{Explorer: x, table: table, estimate: estimate, patience: allowance(ctx, sketchPatience, 0.1)}
+	wanted := probe.MaxRows
+	list := "SELECT " + probe.SQL + " FROM "
+	probe.Time = s.patience
+	rows = estimate
+	// A small estimate may be an old one.
+	if estimate < int64(10*wanted) {
+		rows, _ = s.size(ctx)
+	}
+	if rows > int64(wanted) {
+		probe.SQL = list + s.from(ctx, wanted, rows)
+		probe.MaxRows = 2 * wanted
+		if kept, err = s.ProbeRows(ctx, probe); err == nil && len(kept.Rows) > wanted/10 {
+			return kept, rows, nil
+		}
+	}
+	probe.SQL = list + s.Exposure.Quote(table)
+	probe.MaxRows = wanted
+	if kept, err = s.ProbeRows(ctx, probe); err != nil {
+		return nil, rows, err
+	}
+	if rows == 0 && len(kept.Rows) == wanted {
+		rows = countable // it could not be counted in time
+	}
+	return kept, max(rows, int64(len(kept.Rows))), nil
+}
+
 // integerKey returns SQL, or "" if the table's key is not one integer.
 func (s sampler) integerKey() string {
 	key := s.RowKey(s.table)

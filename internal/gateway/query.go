@@ -107,16 +107,7 @@ func (r *read) send(ctx context.Context, guards, bounds []sqltext.Edit, sink eng
 	call.Plan = ""
 
 	statement := r.query.statement
-	text := sqltext.Apply(r.query.sql, statement.Span, slices.Concat(guards, statement.Edits, bounds))
-	granted := engine.Read{
-		SQL:        text.SQL,
-		Params:     r.query.params,
-		Facts:      statement,
-		Basis:      r.grant.Basis,
-		ShownBytes: r.shownBytes,
-		Whole:      r.whole,
-		Probe:      r.isProbe,
-	}
+	granted, text := r.granted(guards, bounds)
 	var err error
 	if statement.Explains {
 		err = r.sendExplain(ctx, granted, sink)
@@ -134,4 +125,19 @@ func (r *read) send(ctx context.Context, guards, bounds []sqltext.Edit, sink eng
 		r.addPlan(ctx, granted)
 	}
 	return err
+}
+
+// granted returns one form of the query as the engine takes it.
+func (r *read) granted(guards, bounds []sqltext.Edit) (engine.Read, sqltext.Rewrite) {
+	statement := r.query.statement
+	text := sqltext.Apply(r.query.sql, statement.Span, slices.Concat(guards, statement.Edits, bounds))
+	return engine.Read{
+		SQL:        text.SQL,
+		Params:     r.query.params,
+		Facts:      statement,
+		Basis:      r.grant.Basis,
+		ShownBytes: r.shownBytes,
+		Whole:      r.whole,
+		Probe:      r.isProbe,
+	}, text
 }

@@ -142,6 +142,8 @@ func (c scriptedConn) Plan(context.Context, engine.Read) (string, error) {
 	return "", c.e.answer("plan")
 }
 
+func (scriptedConn) Monitor() *engine.Monitor { return &engine.Monitor{} }
+
 func (scriptedConn) Usable() bool { return true }
 
 func (scriptedConn) Close() {}

@@ -74,7 +74,7 @@ func (s *Session) retry(ctx context.Context, need Freshness, work func() error) 
 		if err := s.lease.connect(ctx); err != nil {
 			return err
 		}
-		err := s.lease.run(func() error { return s.attempt(ctx, need, work) })
+		err := s.run(ctx, func() error { return s.attempt(ctx, need, work) })
 		switch {
 		case s.inTransaction:
 			return err // a write that has lost its connection is not sent again

@@ -52,25 +52,9 @@ func (c *Call) endSpan(outcome string) {
 	}
 	c.span.SetAttributes(attribute.Int("db.response.returned_rows", c.Rows))
 	if sql := c.request.Subject.SQL; sql != "" && c.span.IsRecording() {
-		c.span.SetAttributes(attribute.String("db.query.text", withoutLiterals(sql, info.Syntax)))
+		text := info.Syntax.WithoutLiterals(sql[:min(len(sql), 10*maxTracedSQL)])
+		c.span.SetAttributes(attribute.String("db.query.text", result.Shorten(text, maxTracedSQL)))
 	}
-}
-
-// withoutLiterals leaves out comments too, and puts ? for each string and number.
-func withoutLiterals(sql string, syntax sqltext.Syntax) string {
-	var out strings.Builder
-	end := 0
-	for _, term := range syntax.Terms(sql, sqltext.Span{End: min(len(sql), 10*maxTracedSQL)}) {
-		if end > 0 && term.Start > end {
-			out.WriteByte(' ')
-		}
-		end = term.End
-		if term.Kind == sqltext.String || term.Kind == sqltext.Number {
-			term.Text = "?"
-		}
-		out.WriteString(term.Text)
-	}
-	return result.Shorten(strings.ToValidUTF8(out.String(), ""), maxTracedSQL)
 }
 
 // stage starts a part of a call's span, and returns what ends it.

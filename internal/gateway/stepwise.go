@@ -57,7 +57,7 @@ func (w *Write) runStep(ctx context.Context, step policy.Step, settings []int) (
 		t.earlierSettings = settings
 		t.exposure = whole.exposure
 		t.lag = whole.lag
-		err = w.session.lease.run(func() error { return t.previewStep(ctx) })
+		err = w.session.run(ctx, func() error { return t.previewStep(ctx) })
 		if err == nil {
 			return t, t.commit(ctx)
 		}

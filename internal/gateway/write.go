@@ -188,7 +188,7 @@ func (w *Write) Commit(ctx context.Context) (*Change, error) {
 	w.previewed = false
 	defer stage(ctx, "commit", trace.SpanKindClient)()
 	w.keep(ctx)
-	err := w.session.lease.run(func() error { return w.readyToCommit(ctx) })
+	err := w.session.run(ctx, func() error { return w.readyToCommit(ctx) })
 	switch {
 	case err == nil && w.plan.Stepwise():
 		err = w.runSteps(ctx)

@@ -126,7 +126,7 @@ func (r *reader) call(name string, first sqltext.Token) *Expr {
 	if r.sees("within") && r.ahead(1).Is("group") {
 		r.at += 2
 		r.expect("(")
-		made.Order = r.orderBy()
+		made.Order, _ = r.orderBy()
 		r.expect(")")
 	}
 	if r.sees("filter") && r.ahead(1).Is("(") {
@@ -151,7 +151,7 @@ func (r *reader) arguments(made *Expr) {
 		switch {
 		case r.take(argumentWords...):
 		case r.sees("order"):
-			made.Order = r.orderBy()
+			made.Order, _ = r.orderBy()
 		default:
 			made.Args = append(made.Args, r.expr(0))
 		}
@@ -170,7 +170,7 @@ func (r *reader) window(made *Expr) {
 		}
 	}
 	r.skipTo("order")
-	made.Order = r.orderBy()
+	made.Order, _ = r.orderBy()
 	r.skipTo()
 	r.expect(")")
 }

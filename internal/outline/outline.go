@@ -18,6 +18,8 @@ type Outline struct {
 	// Selects and Exprs hold all of them, however deep. An expression comes after its parts.
 	Selects []*Select
 	Exprs   []*Expr
+
+	views int
 }
 
 // A Query is a select, or several that set operations combine.
@@ -26,10 +28,11 @@ type Query struct {
 	Arms []*Select
 	// Intersects is true if all its arms are joined by INTERSECT, or there is only one.
 	Intersects bool
-	// Limited is true if it has a LIMIT or the like, and OneRow if that is 1.
+	// Limited is true if it has a LIMIT or the like, and OneRow if that is 1. Reads adds up the numbers in it and in any OFFSET.
 	Limited, OneRow bool
-	// Descends is true if the first key of its ORDER BY does.
-	Descends bool
+	Reads int
+	// Descending tells it of each key of its ORDER BY.
+	Descending []bool
 	// Holder is the expression that it stands in, and Readers are the sources that read it.
 	Holder  *Expr
 	Readers []*Source
@@ -49,6 +52,8 @@ type CTE struct {
 // A Select is one SELECT.
 type Select struct {
 	Query *Query
+	// SQL is the text that its spans are in: the statement's, or a view's.
+	SQL string
 	// With holds the CTEs that it can name, in their order.
 	With     []*CTE
 	Distinct bool
@@ -104,6 +109,8 @@ type Source struct {
 type Table struct {
 	Facts   *engine.Table
 	Columns []engine.Column
+	// View, if set, is its query, which is then read as a subquery in its place.
+	View string
 }
 
 // Kind is the form of an expression.

@@ -92,7 +92,7 @@ func (r *reader) arm(q *Query, outer *Select) {
 		q.Limited = q.Limited || inner.Limited
 		return
 	}
-	s := &Select{Query: q, With: r.with, outer: outer}
+	s := &Select{Query: q, SQL: r.sql, With: r.with, outer: outer}
 	r.current = s
 	q.Arms = append(q.Arms, s)
 	r.outline.Selects = append(r.outline.Selects, s)
@@ -192,33 +192,37 @@ func (s *Select) itemNumbered(e *Expr) *Expr {
 func (r *reader) ending(q *Query) {
 	s := q.Arms[0]
 	r.clause = InOrder
-	firstKey, _ := r.terms[r.at:].Cut(",", "limit")
-	_, direction := firstKey.Cut("desc")
-	q.Descends = direction.At(0).Is("desc")
-	for _, key := range r.orderBy() {
+	keys, descending := r.orderBy()
+	q.Descending = descending
+	for _, key := range keys {
 		s.Order = append(s.Order, s.itemNumbered(key))
 	}
 	if r.sees("limit", "offset", "fetch") {
 		q.Limited = true
 		q.OneRow = r.sees("limit") && r.ahead(1).Is("1") && !r.ahead(2).Is(",")
+		start := r.at
 		r.skipTo()
+		for _, term := range r.terms[start:r.at] {
+			rows, _ := strconv.Atoi(term.Text)
+			q.Reads += rows
+		}
 	}
 }
 
-func (r *reader) orderBy() []*Expr {
+func (r *reader) orderBy() (keys []*Expr, descending []bool) {
 	if !r.take("order") {
-		return nil
+		return nil, nil
 	}
 	r.expect("by")
-	var keys []*Expr
 	for more := true; more; more = r.take(",") {
 		keys = append(keys, r.expr(0))
+		descending = append(descending, r.sees("desc"))
 		r.take("asc", "desc")
 		if r.take("nulls") {
 			r.next()
 		}
 	}
-	return keys
+	return keys, descending
 }
 
 func (r *reader) from(s *Select) {
@@ -324,6 +328,29 @@ func (r *reader) namedSource(source *Source) {
 		}
 	}
 	source.Table = r.tables(name)
+	if source.Table != nil && source.Table.View != "" {
+		r.view(source)
+	}
+}
+
+// maxViews bounds the work on views that each read others several times.
+const maxViews = 100
+
+// view puts a view's query in the place of its table, unless that cannot be followed.
+func (r *reader) view(source *Source) {
+	o := r.outline
+	o.views++
+	if o.views > maxViews {
+		return
+	}
+	selects, exprs := len(o.Selects), len(o.Exprs)
+	query := (&reader{outline: o, sql: source.Table.View, syntax: r.syntax, tables: r.tables, depth: r.depth}).whole()
+	if query == nil {
+		o.Selects, o.Exprs = o.Selects[:selects], o.Exprs[:exprs]
+		return
+	}
+	source.renames = source.Table.Facts.ColumnNames()
+	source.Table, source.Query = nil, query
 }
 
 func (r *reader) folded(name sqltext.Token) string {

@@ -13,14 +13,23 @@ const maxDepth = 100
 // Read outlines one query. tables gives nil for a name that the caller may not see. It returns nil if it cannot follow the statement.
 func Read(sql string, syntax sqltext.Syntax, tables func(engine.Name) *Table) *Outline {
 	r := &reader{outline: &Outline{}, sql: sql, syntax: syntax, tables: tables}
-	r.terms = syntax.Terms(sql, sqltext.Span{End: len(sql)})
-	r.outline.Exprs = make([]*Expr, 0, len(r.terms)/2+1)
-	r.outline.Query = r.query()
-	if r.lost || r.at < len(r.terms) {
+	r.outline.Query = r.whole()
+	if r.outline.Query == nil {
 		return nil
 	}
 	r.outline.link()
 	return r.outline
+}
+
+// whole reads all of the text as one query, or returns nil.
+func (r *reader) whole() *Query {
+	r.terms = r.syntax.Terms(r.sql, sqltext.Span{End: len(r.sql)})
+	r.outline.Exprs = slices.Grow(r.outline.Exprs, len(r.terms)/2+1)
+	query := r.query()
+	if r.lost || r.at < len(r.terms) {
+		return nil
+	}
+	return query
 }
 
 // A reader goes through the terms of a statement. Once it is lost, it is at their end.

@@ -29,11 +29,16 @@ func (e *Exposure) VisibleLogic(table *engine.Table, logic *engine.Logic) *engin
 	return visible
 }
 
-// mayShowSQL is MayShow for SQL that belongs to one table, and may name any other. It errs towards false:
+// mayShowSQL is MayShow for SQL that belongs to one table, or to none, and may name any other. It errs towards false:
 // each word counts as a table's name if it could be one, and so does a part of a word or of a string.
 func (e *Exposure) mayShowSQL(sql string, owner *engine.Table) bool {
 	terms := e.syntax.Terms(sql, sqltext.Span{End: len(sql)})
-	tables := []*engine.Table{owner}
+	var tables []*engine.Table
+	home := e.Catalog.DefaultSchema
+	if owner != nil {
+		tables = append(tables, owner)
+		home = owner.Schema
+	}
 	words := make([]string, len(terms))
 	for i, term := range terms {
 		words[i] = term.Name()
@@ -43,7 +48,7 @@ func (e *Exposure) mayShowSQL(sql string, owner *engine.Table) bool {
 			name.Schema = terms.At(i - 2).Name()
 			before = terms.At(i - 3)
 		}
-		beside := engine.Name{Schema: cmp.Or(name.Schema, owner.Schema), Name: name.Name}
+		beside := engine.Name{Schema: cmp.Or(name.Schema, home), Name: name.Name}
 		table := cmp.Or(e.Catalog.Table(name), e.Catalog.Table(beside))
 		// An INSERT can give a hidden column its value without naming it.
 		if table != nil && e.hidesColumnOf(table) && before.IsAny("into", "insert", "replace", "ignore") {

@@ -145,7 +145,23 @@ func (m *Menu) Call(ctx context.Context, raw RawCall) (Reply, error) {
 	if err := declared.decode(raw.Arguments); err != nil {
 		return replyOf(nil, refuse(ctx, from, raw.Tool, request.Subject(), err))
 	}
-	return replyOf(run(ctx, from, declared, request))
+	answer, err := run(ctx, from, declared, request)
+	m.pointToDiagnosis(raw.Tool, request.Subject(), err)
+	return replyOf(answer, err)
+}
+
+// pointToDiagnosis adds to a timeout, or to a wait for a lock, the tool that tells more of it.
+func (m *Menu) pointToDiagnosis(tool string, subject gateway.Subject, err error) {
+	failure, ok := errors.AsType[*gateway.Failure](err)
+	if !ok || tool == SuggestIndexesName || subject.SQL == "" {
+		return
+	}
+	switch shown := failure.Shown; {
+	case shown.Blocked && m.Has(DiagnoseName):
+		shown.Hint += " " + DiagnoseName + " tells more."
+	case shown.Code == engine.Timeout && !shown.Blocked && m.Has(SuggestIndexesName):
+		shown.Hint = strings.TrimSpace(SuggestIndexesName + " tells which index would help. " + shown.Hint)
+	}
 }
 
 // refuseUnknown audits as much of the attempt as the usual arguments tell.

@@ -64,7 +64,7 @@ func (s Suite) Serve(t testing.TB, target string, flags ...string) *Agent {
 		t.Cleanup(closer.Close)
 	}
 	t.Cleanup(g.Close)
-	menu, err := tools.NewMenu(tools.Databases{g}, nil, nil, tools.Exports(settings.Exports, nil)...)
+	menu, err := tools.NewMenu(tools.Databases{g}, nil, nil, slices.Concat(tools.Exports(settings.Exports, nil), tools.Diagnosis(settings.Diagnose))...)
 	Check(t, err)
 	served, err := server.New(server.Setup{Menu: menu}, "test", false)
 	Check(t, err)

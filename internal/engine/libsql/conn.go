@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqlite"
 	"sqlward/internal/engine/sqlitedialect"
 )
 
@@ -148,6 +149,13 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Cata
 
 func (c *conn) Logic(ctx context.Context, table *engine.Table, _ *engine.Catalog) (*engine.Logic, error) {
 	return sqlitedialect.Logic(table, c.batch(ctx))
+}
+
+func (c *conn) Monitor() *engine.Monitor {
+	read := func(ctx context.Context, work func(sqlitedialect.Batch) error) error { return work(c.batch(ctx)) }
+	m := sqlitedialect.Monitor(read)
+	m.Indexing.Forecast = sqlite.Planner(read)
+	return m
 }
 
 func (c *conn) batch(ctx context.Context) sqlitedialect.Batch {

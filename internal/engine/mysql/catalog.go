@@ -29,6 +29,7 @@ type tableFacts struct {
 	// autoIncrement is the table's AUTO_INCREMENT column, or nil.
 	autoIncrement *engine.Column
 	partitioned   bool
+	storage       string
 }
 
 // note adds to the fingerprint.

@@ -20,6 +20,7 @@ type conn struct {
 	id      string
 	mariaDB bool
 	mySQL57 bool
+	release release
 	// mark is set behind ProxySQL, and tells the server's session that was set up from any other.
 	mark string
 	// exactTables is true when table names that differ in case differ.

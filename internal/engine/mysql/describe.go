@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -71,9 +72,7 @@ func narrowIndexes(details *engine.Details, definition string) {
 
 func (c *conn) describeColumn(table *engine.Table, row []string) engine.ColumnDetails {
 	column := engine.ColumnDetails{Name: row[0], Type: row[1], NotNull: row[2] == "NO", Generated: row[6], Comment: row[7]}
-	if at := slices.IndexFunc(table.Columns, func(known engine.Column) bool { return known.Name == column.Name }); at >= 0 {
-		column.Type = table.Columns[at].Type
-	}
+	column.Type = cmp.Or(table.Column(column.Name).Type, column.Type)
 	kind, _, _ := strings.Cut(column.Type, "(")
 	if kind == "enum" || kind == "set" {
 		for token := range Syntax.Tokens(column.Type, 0) {

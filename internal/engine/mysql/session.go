@@ -53,6 +53,7 @@ func (c *conn) setUpSession(ctx context.Context, access accessMode) error {
 	}
 	c.mariaDB = server.isMariaDB()
 	c.mySQL57 = server.isMySQL57()
+	c.release = server.release()
 	c.exactTables = server.exactTables
 	// A writer's session is read-only at first too, since a server that only feigns that cannot be trusted with the rest.
 	script := []string{

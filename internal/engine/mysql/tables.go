@@ -35,7 +35,7 @@ func (l *loader) addTable(_ *engine.Table, row []string) {
 		table.Definition = &engine.Definition{Opaque: true}
 	}
 	l.catalog.AddTable(table)
-	l.tables[table] = &tableFacts{partitioned: strings.Contains(row[7], "partitioned")}
+	l.tables[table] = &tableFacts{partitioned: strings.Contains(row[7], "partitioned"), storage: storageEngine}
 	l.tables[table].note(tableType, storageEngine)
 }
 

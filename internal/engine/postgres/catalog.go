@@ -7,7 +7,7 @@ import (
 	"sqlward/internal/engine"
 )
 
-var tableKinds = map[string]string{"v": engine.ViewKind, "m": "materialized view", "f": "foreign table", "S": engine.SequenceKind}
+var tableKinds = map[string]string{"v": engine.ViewKind, "m": engine.MaterializedKind, "f": "foreign table", "S": engine.SequenceKind}
 
 var keyActions = map[string]string{"r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 
@@ -82,6 +82,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 func newLoader() *loader {
 	f := &facts{
 		tables:          map[*engine.Table]tableFacts{},
+		byOID:           map[uint32]*engine.Table{},
 		functionStamps:  map[string]int64{},
 		implementations: map[string][]string{},
 		types:           map[uint32]*dataType{},
@@ -91,7 +92,7 @@ func newLoader() *loader {
 	return &loader{
 		catalog:     &engine.Catalog{Private: f, KeysFireTriggers: true, SystemSchemas: systemSchemas, IsSystemName: isSystemName, SystemColumns: engine.NewNameSet("ctid xmin xmax cmin cmax tableoid")},
 		facts:       f,
-		tables:      map[uint32]*engine.Table{},
+		tables:      f.byOID,
 		columnNames: map[columnID]string{},
 		generated:   map[columnID][]string{},
 		stored:      map[*dataType]bool{},
@@ -125,7 +126,7 @@ func (l *loader) addTable(r record) {
 	case engine.SequenceKind:
 		table.ApproxRows = 0
 		table.Unlisted = true
-	case engine.ViewKind, tableKinds["m"]:
+	case engine.ViewKind, engine.MaterializedKind:
 		l.definitions[table] = &engine.Definition{Shows: map[string]string{}}
 		if table.Class == engine.User {
 			table.Definition = l.definitions[table]

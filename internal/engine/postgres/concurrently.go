@@ -47,7 +47,7 @@ func (w *writer) execConcurrently(ctx context.Context, batch engine.Batch) (engi
 	if err != nil {
 		return engine.Tally{}, err
 	}
-	w.writing = false
+	w.inTransaction = false
 	if name := statement.Facts.NewIndex; slices.Contains(slices.Collect(maps.Values(left.earlier)), name) {
 		// IF NOT EXISTS would take it for a sound one.
 		return engine.Tally{}, engine.Errorf(engine.SQLError, "the index %s is there already, but invalid", Syntax.Display(name)).

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -16,12 +17,15 @@ const idle = 'I'
 type conn struct {
 	pg *pgconn.PgConn
 	// pooled is true behind a pooler, where nothing may be left in the session.
-	pooled   bool
+	pooled bool
+	// backend is the server's process. Behind a pooler it is known only within a write.
+	backend  atomic.Int64
 	settings step
 	// writable is true when the catalog must tell what only a write needs.
 	writable bool
-	// writing is true within the transaction of a write.
-	writing bool
+	// inTransaction is true within that of a write or of a forecast, which other steps then join.
+	inTransaction bool
+	user          string
 	// prepared holds the statements of the steps marked keepPrepared, by their SQL.
 	prepared     map[string]*pgconn.StatementDescription
 	preparations int

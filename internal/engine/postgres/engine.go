@@ -110,7 +110,7 @@ func (d *database) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, d.connectFailure(ctx, err)
 	}
-	return &conn{pg: pg, prepared: map[string]*pgconn.StatementDescription{}}, nil
+	return &conn{pg: pg, user: config.User, prepared: map[string]*pgconn.StatementDescription{}}, nil
 }
 
 func (d *database) Seed(ctx context.Context, script string) error {

@@ -27,6 +27,7 @@ const (
 	deadlockDetected      = "40P01"
 	undefinedColumn       = "42703"
 	tooManyConnections    = "53300"
+	notInRequiredState    = "55000"
 	objectInUse           = "55006"
 	unsafeNewEnumValue    = "55P04"
 	lockNotAvailable      = "55P03"

@@ -7,6 +7,7 @@ type facts struct {
 	// searchPath is the text of current_schemas(true).
 	searchPath string
 	tables     map[*engine.Table]tableFacts
+	byOID      map[uint32]*engine.Table
 	// functionStamps is by name, and implementations lists the functions behind an operator or an aggregate.
 	functionStamps  map[string]int64
 	implementations map[string][]string

@@ -1,6 +1,12 @@
 package postgres
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"sqlward/internal/engine/kit"
+)
 
 // A record is one row of a catalog query, as text.
 type record [][]byte
@@ -21,6 +27,13 @@ func (r record) int(i int) int64 {
 	n, _ := strconv.ParseInt(string(r[i]), 10, 64) // NULL is 0
 	return n
 }
+
+func (r record) float(i int) float64 { return kit.Float(r.text(i)) }
+
+func (r record) seconds(i int) time.Duration { return kit.Seconds(r.text(i)) }
+
+// vector reads an int2vector or an oidvector.
+func (r record) vector(i int) []string { return strings.Fields(r.text(i)) }
 
 func (r record) list(i int) []string {
 	var texts []string

@@ -98,7 +98,7 @@ func (c *conn) readVersion(version *string) step {
 			c.lastVersion = versionReading{moment: bytes.Clone(r[0]), version: r.text(1)}
 		}
 		*version = c.lastVersion.version
-	}, c.lastVersion.moment, strconv.AppendBool(nil, c.writing))
+	}, c.lastVersion.moment, strconv.AppendBool(nil, c.inTransaction))
 }
 
 func (c *conn) version(ctx context.Context) (version string, err error) {

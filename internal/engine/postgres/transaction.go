@@ -44,6 +44,9 @@ func (c *conn) setUp(ctx context.Context, options engine.Options) error {
 	if err != nil {
 		return c.failure(ctx, err)
 	}
+	if !c.pooled {
+		c.backend.Store(int64(c.pg.PID()))
+	}
 	c.writable = options.Writable
 	// The server converts nothing from SQL_ASCII, and only fails on what is not UTF-8. Such text is given as binary.
 	encoding := "UTF8"
@@ -73,10 +76,10 @@ func (c *conn) opening(begin step) []step {
 	return []step{begin}
 }
 
-// transact runs steps within any write that is under way. Otherwise it gives them a
+// transact runs steps within any transaction that is under way. Otherwise it gives them a
 // transaction that always rolls back, in one round trip unless one fails.
 func (c *conn) transact(ctx context.Context, begin step, steps ...step) error {
-	if c.writing {
+	if c.inTransaction {
 		return c.failure(ctx, c.send(ctx, steps...))
 	}
 	defer c.abandon()

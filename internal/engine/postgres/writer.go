@@ -16,7 +16,8 @@ var (
 
 // openWriteSQL bounds waits, since a schema change that waits for its lock has every later reader queue behind it.
 // It is not kept prepared, since preparing takes a snapshot, after which a transaction cannot become READ WRITE.
-const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, pg_catalog.set_config('lock_timeout', '` + lockWait + `', true),
+const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, pg_catalog.pg_backend_pid(),
+	pg_catalog.set_config('lock_timeout', '` + lockWait + `', true),
 	pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true),
 	pg_catalog.set_config('sqlward.search_path', pg_catalog.current_setting('search_path'), true)`
 
@@ -52,9 +53,12 @@ func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
 }
 
 func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
-	open := each(openWriteSQL, func(r record) { w.tracksCounts = r.bool(0) })
+	open := each(openWriteSQL, func(r record) {
+		w.tracksCounts = r.bool(0)
+		w.backend.Store(r.int(1))
+	})
 	err := w.failure(ctx, w.send(ctx, append(w.opening(beginWrite), open)...))
-	w.writing = err == nil
+	w.inTransaction = err == nil
 	w.reshaped = false
 	if err != nil {
 		w.abandon()
@@ -212,6 +216,6 @@ func (w *writer) Commit(ctx context.Context) error {
 }
 
 func (w *writer) Rollback() {
-	w.writing = false
+	w.inTransaction = false
 	w.abandon()
 }

@@ -18,7 +18,7 @@ var builtinCollations = engine.NewNameSet("binary nocase rtrim")
 func ownCollations(schema engine.Rows) []string {
 	var names []string
 	for _, row := range schema {
-		terms := termsWith(row[3], "collate")
+		terms := sqlitedialect.TermsWith(row[3], "collate")
 		for i, term := range terms {
 			if !term.Is("collate") {
 				continue
@@ -29,14 +29,6 @@ func ownCollations(schema engine.Rows) []string {
 		}
 	}
 	return names
-}
-
-// termsWith returns the terms of a definition, or none if it does not hold the word.
-func termsWith(sql, word string) sqltext.Terms {
-	if !strings.Contains(engine.LowerASCII(sql), word) {
-		return nil
-	}
-	return sqlitedialect.Syntax.Terms(sql, sqltext.Span{End: len(sql)})
 }
 
 // adaptTo readies the handle for what a schema needs of its application.
@@ -80,7 +72,7 @@ func explainMissing(err *engine.Error, sql string) *engine.Error {
 	}
 	kind, name := match[1], match[2]
 	isName := func(term sqltext.Token) bool { return strings.EqualFold(term.Name(), name) }
-	inStatement := slices.ContainsFunc(termsWith(sql, engine.LowerASCII(name)), isName)
+	inStatement := slices.ContainsFunc(sqlitedialect.TermsWith(sql, engine.LowerASCII(name)), isName)
 	switch {
 	case kind == "module" && strings.HasPrefix(engine.LowerASCII(name), "fts5"):
 		err.Hint = "This binary was built without FTS5. The owner can build it with make, or with -tags sqlite_fts5."

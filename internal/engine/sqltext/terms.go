@@ -144,3 +144,20 @@ func (t Terms) Column() (table, column Token, rest Terms) {
 		return Token{}, t[0], t[1:]
 	}
 }
+
+// WithoutLiterals leaves out comments too, and puts ? for each string, number and truth.
+func (s Syntax) WithoutLiterals(sql string) string {
+	var out strings.Builder
+	end := 0
+	for _, term := range s.Terms(sql, Span{End: len(sql)}) {
+		if end > 0 && term.Start > end {
+			out.WriteByte(' ')
+		}
+		end = term.End
+		if term.Kind == String || term.Kind == Number || term.IsAny("true", "false") {
+			term.Text = "?"
+		}
+		out.WriteString(term.Text)
+	}
+	return strings.ToValidUTF8(out.String(), "")
+}

@@ -1,0 +1,150 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sqlward/internal/engine"
+	"sqlward/internal/engine/kit"
+)
+
+// keyPartsSQL lacks its last two columns, an expression and whether the index is hidden from the planner, which not every server has.
+const keyPartsSQL = "SELECT table_schema, table_name, index_name, seq_in_index, non_unique, column_name, sub_part, collation, index_type, "
+
+type indexID struct {
+	table *engine.Table
+	name  string
+}
+
+func (c *conn) indexes(ctx context.Context, within engine.Scope) (engine.Reading[engine.StoredIndex], error) {
+	g := gauge[engine.StoredIndex](ctx, c)
+	parts := map[indexID]engine.Rows{}
+	var ids []indexID
+	sql := func(s scope) string {
+		return keyPartsSQL + c.lateKeyColumns() + " FROM information_schema.statistics" + s.where("table_schema")
+	}
+	g.eachOfTable(within.Tables, 9, sql, func(table *engine.Table, row []string) {
+		id := indexID{table, row[0]}
+		if parts[id] == nil {
+			ids = append(ids, id)
+		}
+		parts[id] = append(parts[id], row[1:])
+	})
+	slices.SortFunc(ids, func(a, b indexID) int {
+		return cmp.Or(cmp.Compare(a.table.Name, b.table.Name), cmp.Compare(a.name, b.name))
+	})
+	uses, since := indexUses(g, within.Tables)
+	for _, id := range ids {
+		index := c.storedIndex(id, parts[id])
+		// A table that has not been opened has no counts.
+		if scans, counted := uses[id]; counted {
+			index.Scans, index.CountedSince = scans, since
+		}
+		g.Add(index)
+	}
+	return g.result()
+}
+
+func (c *conn) lateKeyColumns() string {
+	switch {
+	case c.mariaDB && !c.release.before(release{10, 6, 0}):
+		return "'', ignored = 'YES'"
+	case !c.mariaDB && !c.release.before(functionalKeys):
+		return "expression, is_visible = 'NO'"
+	default:
+		return "'', 0"
+	}
+}
+
+// functionalKeys is the MySQL that brought indexes on expressions.
+var functionalKeys = release{8, 0, 13}
+
+func (c *conn) storedIndex(id indexID, parts engine.Rows) engine.StoredIndex {
+	slices.SortFunc(parts, func(a, b []string) int { return cmp.Compare(kit.Int(a[0]), kit.Int(b[0])) })
+	index := engine.StoredIndex{
+		Table:     id.table,
+		Name:      id.name,
+		Unique:    parts[0][1] == "0",
+		Method:    strings.TrimPrefix(parts[0][5], "BTREE"),
+		Disabled:  parts[0][7] == "1",
+		HoldsRows: id.name == "PRIMARY" && !id.table.Irreversible,
+	}
+	if id.name != "PRIMARY" {
+		index.DropSQL = "DROP INDEX " + Syntax.Display(id.name) + " ON " + c.tableSQL(id.table)
+		index.Carried = id.table.PrimaryKey
+	}
+	for _, part := range parts {
+		column, length, order, expression := part[2], part[3], part[4], part[6]
+		key := engine.IndexKey{Column: column, Form: length}
+		if column == "" {
+			key = kit.KeyOf(Syntax, expression, id.table)
+			index.Columns = engine.Union(index.Columns, namesIn(expression))
+		} else {
+			index.Columns = engine.Union(index.Columns, []string{column})
+		}
+		key.Descends = order == "D"
+		key.Serves = map[string]engine.Lookup{"": engine.ByValue | engine.ByPrefix, "HASH": engine.ByEquality}[index.Method]
+		// MariaDB's hash of a long value only enforces that it is unique.
+		if index.Method == "HASH" && !id.table.Irreversible {
+			key.Serves = 0
+		}
+		index.Keys = append(index.Keys, key)
+	}
+	return index
+}
+
+// indexUses counts what has been fetched since the server started. A search that finds nothing counts too.
+func indexUses(g *gauging[engine.StoredIndex], tables []*engine.Table) (uses map[indexID]int64, since time.Time) {
+	const what = "which indexes are used"
+	if !g.instrumented(what) {
+		return nil, since
+	}
+	sql := func(s scope) string {
+		return "SELECT object_schema, object_name, index_name, count_fetch FROM performance_schema.table_io_waits_summary_by_index_usage" +
+			strings.Replace(s.where("object_schema"), " AND table_name", " AND object_name", 1)
+	}
+	uses = map[indexID]int64{}
+	g.eachOfTable(tables, 2, sql, func(table *engine.Table, row []string) { uses[indexID{table, row[0]}] = kit.Int(row[1]) })
+	if g.denied() {
+		g.needs(performanceGrant, what)
+	}
+	for _, row := range g.rows(2, "SHOW GLOBAL STATUS LIKE 'Uptime'") {
+		since = time.Now().Add(-kit.Seconds(row[1]))
+	}
+	return uses, since
+}
+
+// keyCharacters of utf8mb4 fit a key in any row format.
+const keyCharacters = 191
+
+// createIndexSQL has the server refuse an index that it could build only by blocking writers.
+func (c *conn) createIndexSQL(index engine.NewIndex, _ *engine.Catalog) string {
+	for _, key := range index.Keys {
+		columnType := index.Table.Column(key.Column).Type
+		takesFunction := !c.mariaDB && !c.release.before(functionalKeys) && !isLong(columnType)
+		if key.Function != "" && !takesFunction || engine.FamilyOf(columnType) == engine.JSONFamily {
+			return ""
+		}
+	}
+	sql := "CREATE INDEX " + Syntax.Display(index.Name) + " ON " + c.tableSQL(index.Table) + " " + kit.KeyList(Syntax, index.Keys, func(key engine.IndexKey) string {
+		if isLong(index.Table.Column(key.Column).Type) {
+			return "(" + strconv.Itoa(keyCharacters) + ")"
+		}
+		return ""
+	})
+	if index.Table.Irreversible {
+		return sql // only InnoDB builds beside writers
+	}
+	return sql + " LOCK=NONE"
+}
+
+// isLong is true of a type of which only the start can be a key, or should be, since all keys of an index share 3072 bytes.
+func isLong(columnType string) bool {
+	name, size, _ := strings.Cut(strings.TrimSuffix(columnType, ")"), "(")
+	isVariable := name == "varchar" || name == "varbinary"
+	return strings.HasSuffix(name, "text") || strings.HasSuffix(name, "blob") || isVariable && kit.Int(size) > 255
+}
