@@ -29,6 +29,11 @@ type engine struct {
 	boundsReplies bool
 	// hasPsql is true if exports are timed beside psql.
 	hasPsql bool
+	// analyze is set if advice on indexes is timed, and planners names the extensions with which it is timed again.
+	analyze  string
+	planners []string
+	// numberedKey declares a primary key that the engine fills.
+	numberedKey string
 }
 
 // mySQLAccount has a password, without which Toolbox does not start.
@@ -36,26 +41,33 @@ const mySQLAccount = "bench:bench"
 
 var engines = []engine{
 	{
-		name:       "SQLite",
-		lab:        lab.SQLite,
-		contenders: []contender{sqlward, dbhub, toolbox},
-		finish:     "ANALYZE",
-		longText:   "TEXT",
+		name:        "SQLite",
+		lab:         lab.SQLite,
+		analyze:     "ANALYZE",
+		numberedKey: "INTEGER PRIMARY KEY AUTOINCREMENT",
+		contenders:  []contender{sqlward, dbhub, toolbox},
+		finish:      "ANALYZE",
+		longText:    "TEXT",
 	},
 	{
-		name:       "PostgreSQL",
-		lab:        func() (lab.Lab, error) { return lab.Postgres() },
-		hasPsql:    true,
-		contenders: []contender{sqlward, dbhub, toolbox},
-		finish:     "ANALYZE",
-		longText:   "TEXT",
+		name:        "PostgreSQL",
+		lab:         func() (lab.Lab, error) { return lab.Postgres() },
+		hasPsql:     true,
+		analyze:     "VACUUM ANALYZE",
+		planners:    []string{"hypopg"},
+		numberedKey: "serial PRIMARY KEY",
+		contenders:  []contender{sqlward, dbhub, toolbox},
+		finish:      "ANALYZE",
+		longText:    "TEXT",
 	},
 	{
-		name:       "MySQL",
-		lab:        func() (lab.Lab, error) { return lab.MySQL() },
-		contenders: []contender{sqlward, dbhub, toolbox},
-		finish:     "ANALYZE TABLE items; CREATE USER IF NOT EXISTS bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost",
-		longText:   "LONGTEXT",
+		name:        "MySQL",
+		lab:         func() (lab.Lab, error) { return lab.MySQL() },
+		contenders:  []contender{sqlward, dbhub, toolbox},
+		finish:      "ANALYZE TABLE items; CREATE USER IF NOT EXISTS bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost",
+		longText:    "LONGTEXT",
+		analyze:     "ANALYZE TABLE accounts, tickets, replies",
+		numberedKey: "INTEGER AUTO_INCREMENT PRIMARY KEY",
 	},
 	// The peer cannot talk to tursodb, which rejects its requests to close a stream.
 	{

@@ -41,6 +41,7 @@ func main() {
 	denyList := flag.Bool("deny-list", false, "time sqlward beside itself with a deny-list, instead of the peers")
 	against := flag.String("against", "", "time sqlward beside this other build of it, instead of the peers")
 	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
+	diagnosis := flag.Bool("diagnosis", false, "time slow queries before and after the advised indexes, and a diagnosis, instead of the main table")
 	files := flag.Bool("files", false, "time data files beside the duckdb command, instead of the main table")
 	chart := flag.String("chart", "", "also draw the ratios in this SVG file")
 	flag.Parse()
@@ -60,6 +61,9 @@ func main() {
 	}
 	for _, e := range engines {
 		switch {
+		case *diagnosis:
+			exitOn(e.measureDiagnosis(o), e.name)
+			continue
 		case *denyList:
 			// It hides a table, and a column of the very table that is read.
 			e.contenders = besideItself("with a deny-list", o.binary, "--deny", "digits", "--deny-column", "*.remark")

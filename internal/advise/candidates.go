@@ -129,6 +129,9 @@ func (p *proposer) proposeFor(v *visit) {
 		p.proposeCovering(v, slices.Concat(equal, ending))
 	}
 	for _, joined := range v.joinKeys() {
+		if v.table.hasUniqueKey(joined) {
+			continue
+		}
 		for _, key := range joined {
 			p.propose(v, []engine.IndexKey{key})
 		}
@@ -141,6 +144,13 @@ func (p *proposer) proposeFor(v *visit) {
 	for _, choice := range v.choices {
 		p.proposeTogether(v, choice)
 	}
+}
+
+// hasUniqueKey reports whether an index finds one row by some keys.
+func (t *table) hasUniqueKey(keys []engine.IndexKey) bool {
+	return slices.ContainsFunc(t.indexes, func(index engine.StoredIndex) bool {
+		return index.Unique && index.Condition == "" && len(index.Keys) <= len(keys) && index.Leads(columnsOf(keys))
+	})
 }
 
 // joinKeys returns the keys by which each partner finds the visit's rows.

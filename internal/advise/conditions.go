@@ -208,11 +208,13 @@ func (s *statement) valueOf(e *outline.Expr) engine.Value {
 
 func (a *advisor) hindrance(s *statement, subject *outline.Expr, values []*outline.Expr, serves engine.Lookup, v *visit, f *filter) string {
 	name := a.explorer.Name(v.table.facts, f.columns[0])
-	owner, _ := s.keyOf(subject)
-	isNumber := func(value *outline.Expr) bool { return value.Kind == outline.Number || s.valueOf(value).Kind == engine.Integer }
+	owner, key := s.keyOf(subject)
+	isNumber := func(value *outline.Expr) bool {
+		return value.Kind == outline.Number || s.valueOf(value).Kind == engine.Integer
+	}
 	isText := engine.FamilyOf(v.table.facts.Column(f.columns[0]).Type) == engine.TextFamily
 	switch forms := a.explorer.Forms; {
-	case owner == nil && len(f.columns) == 1:
+	case owner == nil && len(f.columns) == 1, key.Function != "" && a.CreateIndexSQL(engine.NewIndex{Table: v.table.facts, Keys: []engine.IndexKey{key}}) == "":
 		return "No index on " + name + " can serve a condition that computes with it. Compare the column itself, as with a range of dates."
 	case serves == engine.ByPrefix && strings.IndexAny(s.textOf(values[0]), "%_") == 0:
 		return "No plain index on " + name + " can serve a LIKE that starts with a wildcard. That takes a full-text or trigram index."

@@ -1,10 +1,12 @@
 package advise
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/outline"
 )
 
 // The model's unit is one row read in a table's own order.
@@ -85,7 +87,9 @@ func (m *model) starts(v *visit) (starts []start) {
 			runs = m.plan(j.block).rows
 		}
 	}
-	hasFed := func(other *visit) bool { return slices.ContainsFunc(other.joins, func(j join) bool { return j.block != nil }) }
+	hasFed := func(other *visit) bool {
+		return slices.ContainsFunc(other.joins, func(j join) bool { return j.block != nil })
+	}
 	repeats := v.block.top.Correlated && slices.ContainsFunc(v.block.visits, hasFed)
 	if repeats && fed == nil || v.follows && slices.ContainsFunc(v.block.visits, func(other *visit) bool { return !other.follows }) {
 		return nil

@@ -95,7 +95,9 @@ func (a *advisor) outlined(ctx context.Context, name engine.Name) *outline.Table
 	return &outline.Table{Facts: facts, Columns: a.Exposure.Columns(facts), View: a.views[facts]}
 }
 
-func isIndexable(table *engine.Table) bool { return table.Kind == "" || table.Kind == engine.MaterializedKind }
+func isIndexable(table *engine.Table) bool {
+	return table.Kind == "" || table.Kind == engine.MaterializedKind
+}
 
 func (s *statement) block(sel *outline.Select) *block {
 	if s.blockOf[sel] != nil {

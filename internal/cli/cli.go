@@ -16,6 +16,7 @@ import (
 
 	"sqlward/internal/app"
 	"sqlward/internal/config"
+	"sqlward/internal/diagnose"
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/address"
 )
@@ -28,7 +29,7 @@ const (
 	exitRefused     = 3
 	exitUnavailable = 4
 	// exitWarning and exitCritical tell the worst that a diagnosis has found.
-	exitWarning = 5
+	exitWarning  = 5
 	exitCritical = 6
 )
 
@@ -41,7 +42,7 @@ type commandLine struct {
 
 	Query      queryCommand      `cmd:"" help:"Run one guarded query, and show it as a table."`
 	Check      checkCommand      `cmd:"" help:"Tell whether a database connects, what is exposed, and whether the account is too powerful."`
-	Diagnose diagnoseCommand `cmd:"" help:"Tell what is wrong with a database, and how to mend it."`
+	Diagnose   diagnoseCommand   `cmd:"" help:"Tell what is wrong with a database, and how to mend it."`
 	History    historyCommand    `cmd:"" help:"List the calls and writes in the audit log."`
 	Approve    approveCommand    `cmd:"" help:"Show a write that waits for a person, and ask whether it may run."`
 	Undo       undoCommand       `cmd:"" help:"Show what taking a write back would do, and ask whether to."`

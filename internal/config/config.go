@@ -44,7 +44,7 @@ type Config struct {
 	HTTP   HTTP
 	Logs   Logs
 	// Exports has no path unless agents may export.
-	Exports export.Folder
+	Exports  export.Folder
 	Diagnose bool
 	// StateFolder holds the journal and, by default, the audit log.
 	StateFolder string

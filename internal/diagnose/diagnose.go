@@ -38,7 +38,9 @@ var checks = []check{
 	{"settings", judges((*examination).settings)},
 }
 
-func judges(all ...func(*examination, context.Context)) []func(*examination, context.Context) { return all }
+func judges(all ...func(*examination, context.Context)) []func(*examination, context.Context) {
+	return all
+}
 
 // Checks returns the name of each.
 func Checks() []string {

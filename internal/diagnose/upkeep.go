@@ -38,7 +38,9 @@ const (
 
 func (x *examination) churn(ctx context.Context) {
 	var dead, stale []Finding
-	isNotable := func(rows int64, churn engine.Churn) bool { return rows >= notableRows && float64(rows) > notableChurn*float64(churn.Rows) }
+	isNotable := func(rows int64, churn engine.Churn) bool {
+		return rows >= notableRows && float64(rows) > notableChurn*float64(churn.Rows)
+	}
 	for _, churn := range read(ctx, x, x.Churn) {
 		name := x.Exposure.Display(churn.Table)
 		switch {

@@ -70,7 +70,7 @@ func (w *lockWatch) keepLooking(ctx context.Context) {
 
 // sessions takes no connection that a call is waiting for.
 func (w *lockWatch) sessions(ctx context.Context) ([]engine.Session, error) {
-	if w.db.readers.isFull() {
+	if readers := w.db.readers; int(readers.users.Load()) >= readers.settings.Max {
 		return nil, errors.New("no connection is free")
 	}
 	lease, err := w.db.readers.enter()

@@ -59,7 +59,9 @@ func measure[T any](ctx context.Context, m *Monitor, scope engine.Scope, gauge f
 func always[T any](T) bool { return true }
 
 // tells reports whether something is about a visible table, or about none.
-func (m *Monitor) tells(table *engine.Table) bool { return table == nil || m.Exposure.Observable(table) }
+func (m *Monitor) tells(table *engine.Table) bool {
+	return table == nil || m.Exposure.Observable(table)
+}
 
 // Sessions gives each statement without its literals, or else empty.
 func (m *Monitor) Sessions(ctx context.Context) (engine.Reading[engine.Session], error) {

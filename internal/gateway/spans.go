@@ -10,7 +10,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"sqlward/internal/audit"
-	"sqlward/internal/engine/sqltext"
 	"sqlward/internal/result"
 )
 

@@ -3,6 +3,7 @@ package lab
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"net"
 	"os"
@@ -30,6 +31,8 @@ type Database struct {
 	Query func(sql string) ([][]string, error)
 	// Dump returns text that changes whenever the database does.
 	Dump func() (string, error)
+	// Clients, if the database has a server, gives connections on which a transaction can stay open.
+	Clients *sql.DB
 }
 
 // FreePort returns a loopback port that nothing listens on.

@@ -125,10 +125,11 @@ func (s *MySQLServer) Create(script string) (*Database, error) {
 	}
 	reader.SetConnMaxIdleTime(time.Second)
 	db := &Database{
-		Target: fmt.Sprintf("mysql://root@127.0.0.1:%d/%s", s.Port, name),
-		Exec:   func(script string) error { return s.exec(name, script) },
-		Query:  func(query string) ([][]string, error) { return queryText(reader, query) },
-		Dump:   func() (string, error) { return dumpMySQL(reader) },
+		Target:  fmt.Sprintf("mysql://root@127.0.0.1:%d/%s", s.Port, name),
+		Clients: reader,
+		Exec:    func(script string) error { return s.exec(name, script) },
+		Query:   func(query string) ([][]string, error) { return queryText(reader, query) },
+		Dump:    func() (string, error) { return dumpMySQL(reader) },
 	}
 	return db, db.Exec(script)
 }

@@ -31,7 +31,11 @@ type PostgresServer struct {
 }
 
 // Postgres starts the server whose programs are in $SQLWARD_TEST_POSTGRES, on the PATH, or in a usual place.
-func Postgres() (*PostgresServer, error) {
+// $SQLWARD_TEST_POSTGRES_VIA may name a way to it.
+func Postgres() (*PostgresServer, error) { return PostgresVia(os.Getenv("SQLWARD_TEST_POSTGRES_VIA")) }
+
+// PostgresVia is Postgres through "pgbouncer" or a "standby", or with "" directly.
+func PostgresVia(via string) (*PostgresServer, error) {
 	s := &PostgresServer{}
 	var err error
 	s.bin, err = postgresPrograms()
@@ -60,7 +64,7 @@ func Postgres() (*PostgresServer, error) {
 	if err := s.Start(); err != nil {
 		return nil, err
 	}
-	return s, s.startFront()
+	return s, s.startFront(via)
 }
 
 // PostgresProgram returns the path of a program that comes with the server which Postgres starts.
@@ -89,10 +93,10 @@ func (s *PostgresServer) command(program string, args ...string) (*exec.Cmd, err
 	return unprivileged(s.folder, filepath.Join(s.bin, program), args...)
 }
 
-// Start starts a server that was stopped.
-func (s *PostgresServer) Start() error {
-	postgres, err := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.Port), "-h", "127.0.0.1", "-k", "", "-F",
-		"-c", "timezone=UTC", "-c", "autovacuum=off", "-c", "jit=off", "-c", "max_connections=200")
+// Start starts a server that was stopped, with any further options.
+func (s *PostgresServer) Start(options ...string) error {
+	postgres, err := s.command("postgres", append([]string{"-D", "data", "-p", strconv.Itoa(s.Port), "-h", "127.0.0.1", "-k", "", "-F",
+		"-c", "timezone=UTC", "-c", "autovacuum=off", "-c", "jit=off", "-c", "max_connections=200"}, options...)...)
 	if err != nil {
 		return err
 	}
@@ -140,7 +144,8 @@ func (s *PostgresServer) Create(script string) (*Database, error) {
 	}
 	reader.SetConnMaxIdleTime(time.Second)
 	db := &Database{
-		Target: postgresURL(s.targetPort, name),
+		Target:  postgresURL(s.targetPort, name),
+		Clients: reader,
 		Exec: func(script string) error {
 			_, err := PostgresValue(s.URL(name), script)
 			return err

@@ -8,9 +8,8 @@ import (
 	"strconv"
 )
 
-// startFront puts what $SQLWARD_TEST_POSTGRES_VIA names, "pgbouncer" or "standby", between the server and each Target.
-func (s *PostgresServer) startFront() (err error) {
-	via := os.Getenv("SQLWARD_TEST_POSTGRES_VIA")
+// startFront puts "pgbouncer" or a "standby" between the server and each Target, or with "" nothing.
+func (s *PostgresServer) startFront(via string) (err error) {
 	if via == "" {
 		s.targetPort = s.Port
 		return nil

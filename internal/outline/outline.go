@@ -30,7 +30,7 @@ type Query struct {
 	Intersects bool
 	// Limited is true if it has a LIMIT or the like, and OneRow if that is 1. Reads adds up the numbers in it and in any OFFSET.
 	Limited, OneRow bool
-	Reads int
+	Reads           int
 	// Descending tells it of each key of its ORDER BY.
 	Descending []bool
 	// Holder is the expression that it stands in, and Readers are the sources that read it.

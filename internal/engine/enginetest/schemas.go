@@ -48,7 +48,7 @@ func (s Suite) eachSchema(t *testing.T, hides func(seed int) bool, test func(*ro
 // serve makes a variant of the schema and a server on it. A round that fails prints both.
 func (r *round) serve(data variant, maxAffected string) (*lab.Database, *Agent) {
 	script := r.script(r.g, data)
-	flags := slices.Concat(r.flags, []string{"--write", "--approve", "never", "--max-affected", maxAffected, "--default-rows", "10000", "--max-bytes", "1000000", "--export-dir", r.t.TempDir()})
+	flags := slices.Concat(r.flags, []string{"--write", "--approve", "never", "--max-affected", maxAffected, "--default-rows", "10000", "--max-bytes", "1000000", "--export-dir", r.t.TempDir(), "--diagnose"})
 	r.t.Cleanup(func() {
 		if r.t.Failed() {
 			r.t.Logf("the %s database, served with %q:\n%s", data, flags, script)

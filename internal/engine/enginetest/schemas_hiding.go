@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	readsPerSchema = 80
+	readsPerSchema  = 80
+	adviceForSchema = 5
 	// besideHiddenPerSchema is how many further updates go to the tables that have a hidden column.
 	besideHiddenPerSchema = 20
 	updatedBesideHidden   = "rows updated beside a hidden column"
@@ -32,6 +33,7 @@ func (s Suite) generatedSchemasKeepWhatIsHidden(t *testing.T) {
 		"query ok":                         readsPerSchema,
 		"profile_table ok":                 1,
 		"find_value ok":                    1,
+		"diagnose ok":                      5,
 		"query with rows":                  readsPerSchema / 2,
 		"query TABLE_NOT_FOUND":            1,
 		"write_query ok":                   writesPerSchema / 5,
@@ -56,6 +58,12 @@ func compareTwins(r *round) {
 	}
 	for value := range 3 {
 		pair.call("find_value", Args{"value": value})
+	}
+	for _, check := range []string{"integrity", "indexes", "keys", "sequences", "security"} {
+		pair.call("diagnose", Args{"check": check})
+	}
+	for range adviceForSchema {
+		pair.call("suggest_indexes", r.read(r.g).arguments(r.Dialect))
 	}
 	for range readsPerSchema {
 		pair.checkRead(r.read(r.g))

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sqlc-dev/marino/parser"
 
@@ -55,6 +56,8 @@ type database struct {
 	options engine.Options
 	config  *wire.Config
 	route   *route.Route
+	// transactionsRead is when innodb_trx was last read, in nanoseconds of Unix time.
+	transactionsRead atomic.Int64
 }
 
 func open(targets []string, options engine.Options) (engine.Engine, error) {

@@ -37,15 +37,10 @@ func (c *conn) indexes(ctx context.Context, within engine.Scope) (engine.Reading
 	slices.SortFunc(ids, func(a, b indexID) int {
 		return cmp.Or(cmp.Compare(a.table.Name, b.table.Name), cmp.Compare(a.name, b.name))
 	})
-	uses, since := indexUses(g, within.Tables)
 	for _, id := range ids {
-		index := c.storedIndex(id, parts[id])
-		// A table that has not been opened has no counts.
-		if scans, counted := uses[id]; counted {
-			index.Scans, index.CountedSince = scans, since
-		}
-		g.Add(index)
+		g.Add(c.storedIndex(id, parts[id]))
 	}
+	addUses(g, within.Tables)
 	return g.result()
 }
 
@@ -53,15 +48,12 @@ func (c *conn) lateKeyColumns() string {
 	switch {
 	case c.mariaDB && !c.release.before(release{10, 6, 0}):
 		return "'', ignored = 'YES'"
-	case !c.mariaDB && !c.release.before(functionalKeys):
+	case !c.mariaDB && !c.release.before(release{8, 0, 13}):
 		return "expression, is_visible = 'NO'"
 	default:
 		return "'', 0"
 	}
 }
-
-// functionalKeys is the MySQL that brought indexes on expressions.
-var functionalKeys = release{8, 0, 13}
 
 func (c *conn) storedIndex(id indexID, parts engine.Rows) engine.StoredIndex {
 	slices.SortFunc(parts, func(a, b []string) int { return cmp.Compare(kit.Int(a[0]), kit.Int(b[0])) })
@@ -97,36 +89,59 @@ func (c *conn) storedIndex(id indexID, parts engine.Rows) engine.StoredIndex {
 	return index
 }
 
-// indexUses counts what has been fetched since the server started. A search that finds nothing counts too.
-func indexUses(g *gauging[engine.StoredIndex], tables []*engine.Table) (uses map[indexID]int64, since time.Time) {
+// addUses counts what has been fetched, even by a search that found nothing. A table that has not been opened has no counts.
+func addUses(g *gauging[engine.StoredIndex], tables []*engine.Table) {
 	const what = "which indexes are used"
 	if !g.instrumented(what) {
-		return nil, since
+		return
 	}
 	sql := func(s scope) string {
 		return "SELECT object_schema, object_name, index_name, count_fetch FROM performance_schema.table_io_waits_summary_by_index_usage" +
 			strings.Replace(s.where("object_schema"), " AND table_name", " AND object_name", 1)
 	}
-	uses = map[indexID]int64{}
+	uses := map[indexID]int64{}
 	g.eachOfTable(tables, 2, sql, func(table *engine.Table, row []string) { uses[indexID{table, row[0]}] = kit.Int(row[1]) })
 	if g.denied() {
 		g.needs(performanceGrant, what)
 	}
-	for _, row := range g.rows(2, "SHOW GLOBAL STATUS LIKE 'Uptime'") {
-		since = time.Now().Add(-kit.Seconds(row[1]))
+	var withUnused []*engine.Table
+	for i, index := range g.Items {
+		scans, counted := uses[indexID{index.Table, index.Name}]
+		g.Items[i].Scans = scans
+		if counted && scans == 0 && !index.Unique {
+			withUnused = append(withUnused, index.Table)
+		}
 	}
-	return uses, since
+	starts := countingStarts(g, withUnused)
+	for i, index := range g.Items {
+		if _, counted := uses[indexID{index.Table, index.Name}]; counted {
+			g.Items[i].CountedSince = starts[index.Table]
+		}
+	}
+}
+
+// countingStarts gives the start of the server, or a table's last alteration if that is later. One to its indexes sets all their counts to 0.
+func countingStarts(g *gauging[engine.StoredIndex], tables []*engine.Table) map[*engine.Table]time.Time {
+	starts := map[*engine.Table]time.Time{}
+	sql := func(s scope) string {
+		return "SELECT table_schema, table_name, timestampdiff(SECOND, create_time, now()) FROM information_schema.tables" + s.where("table_schema")
+	}
+	for _, uptime := range g.rows(2, "SHOW GLOBAL STATUS LIKE 'Uptime'") {
+		g.eachOfTable(slices.Compact(tables), 1, sql, func(table *engine.Table, row []string) {
+			starts[table] = time.Now().Add(-min(kit.Seconds(uptime[1]), kit.Seconds(row[0])))
+		})
+	}
+	return starts
 }
 
 // keyCharacters of utf8mb4 fit a key in any row format.
 const keyCharacters = 191
 
-// createIndexSQL has the server refuse an index that it could build only by blocking writers.
+// createIndexSQL has the server refuse an index that it could build only by blocking writers. One on an expression is such.
 func (c *conn) createIndexSQL(index engine.NewIndex, _ *engine.Catalog) string {
 	for _, key := range index.Keys {
 		columnType := index.Table.Column(key.Column).Type
-		takesFunction := !c.mariaDB && !c.release.before(functionalKeys) && !isLong(columnType)
-		if key.Function != "" && !takesFunction || engine.FamilyOf(columnType) == engine.JSONFamily {
+		if key.Function != "" || engine.FamilyOf(columnType) == engine.JSONFamily {
 			return ""
 		}
 	}

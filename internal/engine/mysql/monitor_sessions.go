@@ -8,7 +8,7 @@ import (
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/kit"
-	"sqlward/internal/lazy"
+	"sqlward/internal/engine/sqltext"
 )
 
 const (
@@ -40,9 +40,14 @@ const (
 			ELSE h.lock_status = 'GRANTED' AND h.lock_type <> 'SHARED_READ' END`
 
 	performanceGrant = "SELECT ON performance_schema.*"
+
+	// InnoDB gives its old list of transactions again, unless nobody has read it for 0.1 s.
+	transactionsRest = 110 * time.Millisecond
 )
 
 func (c *conn) sessions(ctx context.Context, _ engine.Scope) (engine.Reading[engine.Session], error) {
+	time.Sleep(time.Until(time.Unix(0, c.db.transactionsRead.Load()).Add(transactionsRest)))
+	defer func() { c.db.transactionsRead.Store(time.Now().UnixNano()) }()
 	g := gauge[engine.Session](ctx, c)
 	waitsForTable := false
 	for _, row := range g.rows(8, processesSQL) {
@@ -138,15 +143,6 @@ func tableWaits(g *gauging[engine.Session]) engine.Rows {
 const digestsSQL = `SELECT digest_text, count_star, sum_rows_sent + sum_rows_affected, sum_timer_wait / 1e12
 	FROM performance_schema.events_statements_summary_by_digest WHERE schema_name = DATABASE() AND count_star > sum_errors ORDER BY sum_timer_wait DESC LIMIT 1000`
 
-var (
-	// digestList matches what a digest has in the place of several values.
-	digestList = lazy.Regexp(`\(\.\.\.\)|\?, \.\.\.`)
-	// digestSpacing matches the spaces that a digest adds, of which one before a bracket would turn a function's name into a table's.
-	digestSpacing = lazy.Regexp("`(?:[^`]|``)*`| [.] | [,)]|[(] |\\b(?:COUNT|SUM|AVG|MIN|MAX|NOW|CAST|EXTRACT|TRIM|SUBSTRING|GROUP_CONCAT|DATE_ADD|DATE_SUB|CURDATE) [(] ?")
-	// digestWords are those that a digest spells otherwise than SQL does.
-	digestWords = strings.NewReplacer("SQL_TSI_", "", "DISTINCTROW", "DISTINCT")
-)
-
 func (c *conn) workload(ctx context.Context, _ engine.Scope) (engine.Reading[engine.StatementCost], error) {
 	const what = "what statements cost"
 	g := gauge[engine.StatementCost](ctx, c)
@@ -155,24 +151,33 @@ func (c *conn) workload(ctx context.Context, _ engine.Scope) (engine.Reading[eng
 	}
 	rows, _ := g.rowsOr(performanceGrant, what, 4, digestsSQL)
 	for _, row := range rows {
-		g.Add(engine.StatementCost{Statement: fromDigest(row[0]), Calls: kit.Int(row[1]), Rows: kit.Int(row[2]), Time: kit.Seconds(row[3])})
+		g.Add(engine.StatementCost{Statement: c.fromDigest(row[0]), Calls: kit.Int(row[1]), Rows: kit.Int(row[2]), Time: kit.Seconds(row[3])})
 	}
 	return g.result()
 }
 
-// fromDigest makes SQL that can be parsed.
-func fromDigest(digest string) engine.ForeignSQL {
-	digest = strings.TrimSpace(digest)
-	sql := digestList().ReplaceAllStringFunc(digest, func(list string) string { return map[byte]string{'(': "(?)", '?': "?"}[list[0]] })
-	sql = digestSpacing().ReplaceAllStringFunc(digestWords.Replace(sql), func(match string) string {
-		if match[0] == '`' {
-			return match
+// digestForms are those in which a digest differs from SQL: lists of values, and some words.
+var digestForms = strings.NewReplacer("(...)", "(?)", "?, ...", "?", "SQL_TSI_", "", "DISTINCTROW", "DISTINCT")
+
+// fromDigest makes SQL that can be parsed, and is written as a person would. A digest has a space after every token,
+// which before a bracket would turn a function's name into a table's.
+func (c *conn) fromDigest(digest string) engine.ForeignSQL {
+	var sql strings.Builder
+	var before sqltext.Token
+	for token := range Syntax.Tokens(digestForms.Replace(digest), 0) {
+		isCall := token.Is("(") && before.IsName() && !before.IsAny("in", "and", "or", "not", "on", "as", "from", "join", "where", "select", "values", "exists", "using")
+		if token.Start > before.End && !isCall && !token.IsAny(".", ",", ")") && !before.IsAny(".", "(") {
+			sql.WriteByte(' ')
 		}
-		return strings.ReplaceAll(match, " ", "")
-	})
-	// The server keeps 1024 bytes of tokens by default, and marks a cut in some versions only.
+		if before = token; token.Kind == sqltext.QuotedName {
+			token.Text = Syntax.Display(token.Name())
+		}
+		sql.WriteString(token.Text)
+	}
+	// A server keeps 1024 bytes of tokens by default. MySQL 8 does not mark a cut.
 	const shortestCut = 900
-	return engine.ForeignSQL{Text: sql, Cut: strings.HasSuffix(sql, "...") || len(digest) > shortestCut}
+	unmarked := !c.mariaDB && !c.mySQL57 && len(digest) > shortestCut
+	return engine.ForeignSQL{Text: sql.String(), Cut: unmarked || strings.HasSuffix(sql.String(), "...")}
 }
 
 func (c *conn) connections(ctx context.Context, _ engine.Scope) (engine.Reading[engine.Quota], error) {

@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"sqlward/internal/engine"
