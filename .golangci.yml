@@ -76,7 +76,7 @@ linters:
           deny:
             - {pkg: sqlward/internal/config, desc: the gateway does not know its callers}
         tools:
-          files: ["**/internal/tools/*.go", "**/internal/warn/*.go", "**/internal/explore/*.go", "**/internal/config/*.go", "!$test"]
+          files: ["**/internal/tools/*.go", "**/internal/warn/*.go", "**/internal/explore/*.go", "**/internal/diagnose/*.go", "**/internal/advise/*.go", "**/internal/config/*.go", "!$test"]
           deny:
             - {pkg: sqlward/internal/server, desc: a tool does not know how it is called}
             - {pkg: sqlward/internal/audit, desc: the gateway keeps the audit log}

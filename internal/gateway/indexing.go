@@ -79,6 +79,12 @@ func (names IndexNames) For(index engine.NewIndex) string {
 	words := []string{"ix", index.Table.Name}
 	for _, key := range index.Keys {
 		words = append(words, key.Function, key.Column)
+		if key.Descends {
+			words = append(words, "desc")
+		}
+		if key.Serves&engine.ByPrefix != 0 {
+			words = append(words, "like")
+		}
 	}
 	stem := notInName().ReplaceAllString(strings.ToLower(strings.Join(words, "_")), "_")
 	stem = strings.TrimSuffix(stem[:min(len(stem), maxIndexName)], "_")
