@@ -7,7 +7,6 @@ package advise
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"sqlward/internal/engine"
@@ -43,8 +42,8 @@ type Advice struct {
 	Gaps []engine.Gap
 	// Hindrances are sentences on conditions that no index can serve as they are written.
 	Hindrances []string
-	// Unread holds the places of the queries that could not be followed or planned.
-	Unread []int
+	// Unread counts the queries that could not be followed, or that join too many tables.
+	Unread int
 	// Hurried is true if there was no time to weigh every candidate.
 	Hurried bool
 }
@@ -55,6 +54,8 @@ type Index struct {
 	// Helps holds the places of some queries. Before is their cost without any of the advice, and After with all of it.
 	Helps         []int
 	Before, After float64
+	// Checked is true if the planner would use it.
+	Checked bool
 }
 
 // An advisor works on one workload.
@@ -76,7 +77,7 @@ func Advise(ctx context.Context, call *gateway.Call, monitor *gateway.Monitor, w
 			s.place = place
 			a.statements = append(a.statements, s)
 		} else {
-			a.advice.Unread = append(a.advice.Unread, place)
+			a.advice.Unread++
 		}
 	}
 	if err := a.learnTables(ctx); err != nil {
@@ -103,6 +104,5 @@ func Advise(ctx context.Context, call *gateway.Call, monitor *gateway.Monitor, w
 	for _, index := range chosen {
 		a.advice.Indexes = append(a.advice.Indexes, prices.describe(index, chosen))
 	}
-	slices.Sort(a.advice.Unread)
 	return &a.advice, nil
 }

@@ -170,7 +170,11 @@ func (v *visit) joinKeys() (groups [][]engine.IndexKey) {
 // proposeCovering adds the other columns that are needed, where many rows would be fetched for them.
 func (p *proposer) proposeCovering(v *visit, keys []engine.IndexKey) {
 	served := slices.DeleteFunc(slices.Clone(v.filters), func(f *filter) bool { return !slices.ContainsFunc(keys, f.key.SameValue) })
-	if len(keys) == 0 || v.table.share(served)*v.table.rows < fewRows || len(v.used) == len(p.Exposure.Columns(v.table.facts)) {
+	fetched := v.table.share(served) * v.table.rows
+	if v.block.wanted > 0 && v.block.ordered == v {
+		fetched = min(fetched, v.block.wanted)
+	}
+	if len(keys) == 0 || fetched < fewRows || len(v.used) == len(p.Exposure.Columns(v.table.facts)) {
 		return
 	}
 	for _, column := range v.used {
@@ -230,7 +234,11 @@ func (p *proposer) add(t *table, keys []engine.IndexKey) *candidate {
 	}
 	c := &candidate{NewIndex: engine.NewIndex{Table: t.facts, Keys: keys}, id: len(p.all)}
 	c.Name = p.names.For(c.NewIndex)
-	c.asStored = engine.StoredIndex{Table: t.facts, Keys: keys, Columns: columnsOf(keys)}
+	c.asStored = engine.StoredIndex{Table: t.facts, Columns: columnsOf(keys)}
+	for _, key := range keys {
+		key.Abridged = p.Abridges(t.facts.Column(key.Column))
+		c.asStored.Keys = append(c.asStored.Keys, key)
+	}
 	if c.sql = p.CreateIndexSQL(c.NewIndex); c.sql == "" {
 		return nil
 	}
@@ -241,16 +249,17 @@ func (p *proposer) add(t *table, keys []engine.IndexKey) *candidate {
 
 // covers reports whether an index starts with some keys, or finds one row by the first of them.
 func covers(index engine.StoredIndex, keys []engine.IndexKey) bool {
-	if index.Condition != "" || len(index.Keys) < len(keys) && !index.Unique {
+	all := sortKeys(&index)
+	if index.Condition != "" || len(all) < len(keys) && !index.Unique {
 		return false
 	}
-	for i, key := range keys[:min(len(keys), len(index.Keys))] {
-		stored := index.Keys[i]
+	for i, key := range keys[:min(len(keys), len(all))] {
+		stored := all[i]
 		needed := key.Serves
 		if needed&engine.ByPrefix != 0 {
 			needed = engine.ByPrefix
 		}
-		if !stored.SameValue(key) || stored.Serves&needed != needed || key.Descends && stored.Descends == index.Keys[0].Descends {
+		if !stored.SameValue(key) || stored.Serves&needed != needed || key.NullsLow && !stored.NullsLow || key.Descends && stored.Descends == index.Keys[0].Descends {
 			return false
 		}
 	}

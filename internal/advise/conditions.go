@@ -25,6 +25,8 @@ type filter struct {
 	hindrance string
 	// passes tells it of each row of the sample, and is nil if that could not be asked.
 	passes []bool
+	// place is its place among those that were tried on the table.
+	place int
 }
 
 func (f *filter) isEquality() bool { return f.key.Serves == engine.ByEquality }
@@ -97,6 +99,8 @@ func (s *statement) feederOf(e *outline.Expr) *block {
 		return nil
 	case e.Source.Query != nil:
 		return s.block(e.Source.Query.Arms[0])
+	case s.visitOf[e.Source] == nil:
+		return s.unknown
 	default:
 		return s.block(e.Source.Select)
 	}
@@ -164,7 +168,7 @@ func (a *advisor) classify(s *statement, e *outline.Expr, v *visit, f *filter) {
 	default:
 		return
 	}
-	if slices.ContainsFunc(values, func(value *outline.Expr) bool { return !isConstant(value) }) {
+	if e.Is(outline.Operator, "in") && len(values) == 0 || slices.ContainsFunc(values, func(value *outline.Expr) bool { return !isConstant(value) }) {
 		return
 	}
 	switch {
@@ -184,10 +188,10 @@ func (a *advisor) classify(s *statement, e *outline.Expr, v *visit, f *filter) {
 
 // textOf returns that of a string or of a parameter, or "".
 func (s *statement) textOf(e *outline.Expr) string {
-	switch {
-	case e.Kind == outline.Cast:
+	switch e.Kind {
+	case outline.Cast:
 		return s.textOf(e.Args[0])
-	case e.Kind == outline.String:
+	case outline.String:
 		return e.Text
 	default:
 		return s.valueOf(e).String()
@@ -215,7 +219,9 @@ func (a *advisor) hindrance(s *statement, subject *outline.Expr, values []*outli
 	isText := engine.FamilyOf(v.table.facts.Column(f.columns[0]).Type) == engine.TextFamily
 	switch forms := a.explorer.Forms; {
 	case owner == nil && len(f.columns) == 1, key.Function != "" && a.CreateIndexSQL(engine.NewIndex{Table: v.table.facts, Keys: []engine.IndexKey{key}}) == "":
-		return "No index on " + name + " can serve a condition that computes with it. Compare the column itself, as with a range of dates."
+		return "A condition computes with " + name + ", so only an index on that very expression could serve it. If you can, compare the column itself."
+	case serves == engine.ByPrefix && values[0].Kind == outline.Parameter && s.Values == nil:
+		return "An index on " + name + " serves a LIKE only if its pattern starts with text. Give the parameters."
 	case serves == engine.ByPrefix && strings.IndexAny(s.textOf(values[0]), "%_") == 0:
 		return "No plain index on " + name + " can serve a LIKE that starts with a wildcard. That takes a full-text or trigram index."
 	case isText && forms.ConvertsAnyText && !forms.LooseTypes && slices.ContainsFunc(values, isNumber):

@@ -17,6 +17,8 @@ const (
 	sortCost             = 1.5
 	// pairCost is that of comparing two rows in a join that has neither an index nor a hash.
 	pairCost = 0.2
+	// siftedShare is the least that a walk in order is taken to read if it must pass over rows. Those that it wants often lie at the far end.
+	siftedShare = 0.05
 	// unknownRows is taken for what reads no table.
 	unknownRows = 100
 )
@@ -121,7 +123,11 @@ func (m *model) finish(b *block, first *visit, s start) plan {
 	case !inOrder:
 		p.cost += p.rows * sortCost
 	case b.wanted > 0 && b.wanted < p.rows:
-		p.cost = seekCost + p.cost*b.wanted/p.rows
+		share := b.wanted / p.rows
+		if b.sorts && s.sifts {
+			share = max(share, siftedShare)
+		}
+		p.cost = seekCost + p.cost*share
 	}
 	switch {
 	case b.top.Aggregates && len(b.top.Groups) == 0:
@@ -167,6 +173,8 @@ type access struct {
 	plan
 	// searchesByJoin is true if it reads only the rows that go with that one, and sorted if they come in the block's order.
 	searchesByJoin, sorted bool
+	// sifts is true if it leaves a filter for equality that an index could serve.
+	sifts bool
 }
 
 func (m *model) accesses(v *visit, joins []join) []access {
@@ -238,6 +246,9 @@ func (v *visit) through(index *engine.StoredIndex, joins []join) (way access, us
 			fixed++
 		}
 	}
+	way.sifts = slices.ContainsFunc(v.filters, func(f *filter) bool {
+		return f.isEquality() && !slices.Contains(served, f) && v.table.share([]*filter{f}) <= uselessShare
+	})
 	way.searchesByJoin = byJoin != nil
 	way.sorted = v.block.ordered == v && givesOrder(index, fixed, v.block.order)
 	way.cost = seekCost + v.table.rows*v.table.share(served, byJoin...)*v.rowCost(index)
@@ -262,21 +273,33 @@ func (v *visit) conditionOf(index *engine.StoredIndex) (filters []*filter, appli
 	return filters, true
 }
 
-// givesOrder takes the number of first keys that have one value. The index of a table that is ordered by its key goes on with that.
+// givesOrder takes the number of first keys that have one value.
 func givesOrder(index *engine.StoredIndex, fixed int, order []engine.IndexKey) bool {
 	isFixed := func(key engine.IndexKey) bool { return slices.ContainsFunc(index.Keys[:fixed], key.SameValue) }
 	order = slices.DeleteFunc(slices.Clone(order), isFixed)
-	keys := index.Keys[fixed:]
+	keys := sortKeys(index)[fixed:]
 	if len(keys) < len(order) && !index.Unique {
 		return false
 	}
 	for i, key := range order[:min(len(order), len(keys))] {
 		changes := keys[i].Descends != keys[0].Descends
-		if !keys[i].SameValue(key) || keys[i].Serves&engine.ByOrder == 0 || changes != (key.Descends != order[0].Descends) {
+		sorts := keys[i].Serves&engine.ByOrder != 0 && !keys[i].Abridged && (keys[i].NullsLow || !key.NullsLow)
+		if !keys[i].SameValue(key) || !sorts || changes != (key.Descends != order[0].Descends) {
 			return false
 		}
 	}
 	return true
+}
+
+// sortKeys returns all that an index's rows are ordered by.
+func sortKeys(index *engine.StoredIndex) []engine.IndexKey {
+	keys := slices.Clip(index.Keys)
+	for _, column := range index.Carried {
+		if index.SortsCarried {
+			keys = append(keys, engine.IndexKey{Column: column, Serves: engine.ByValue, NullsLow: true})
+		}
+	}
+	return keys
 }
 
 func (v *visit) rowCost(index *engine.StoredIndex) float64 {

@@ -42,8 +42,7 @@ func (s *statement) question(set []*candidate) question {
 
 func (p *priceList) of(s *statement, set []*candidate) price { return p.known[s.question(set)] }
 
-// startPricing finds what the planner can tell, and prices each statement as it is. One that the planner fails on
-// is left out, unless it fails on all.
+// startPricing finds what the planner can tell, and prices each statement as it is.
 func (a *advisor) startPricing(ctx context.Context) (*priceList, error) {
 	trials := make([]gateway.Trial, len(a.statements))
 	for i, s := range a.statements {
@@ -54,23 +53,14 @@ func (a *advisor) startPricing(ctx context.Context) (*priceList, error) {
 		return nil, err
 	}
 	a.advice.Gaps = forecasts.Gaps
-	var planned []*statement
-	var failed []int
 	for i, forecast := range forecasts.Items {
+		a.statements[i].planned = !forecast.Failed
 		switch {
-		case forecast.Failed:
-			failed = append(failed, a.statements[i].place)
-			continue
 		case forecast.Cost > 0:
 			a.advice.Method = ByPlanner
-		default:
+		case !forecast.Failed:
 			a.advice.Method = ByPlans
 		}
-		planned = append(planned, a.statements[i])
-	}
-	if planned != nil {
-		a.statements = planned
-		a.advice.Unread = append(a.advice.Unread, failed...)
 	}
 	p := &priceList{advisor: a, known: map[question]price{}}
 	if err := p.ask(ctx, nil); err != nil {
@@ -85,66 +75,90 @@ func (a *advisor) startPricing(ctx context.Context) (*priceList, error) {
 	return p, nil
 }
 
+// An inquiry is a question that has no price yet.
+type inquiry struct {
+	question
+	added []*candidate
+}
+
 // ask prices every statement with each of some sets.
 func (p *priceList) ask(ctx context.Context, sets ...[]*candidate) error {
-	type open struct {
-		question
-		added []*candidate
-	}
-	var opens []open
-	var trials []gateway.Trial
+	var forPlanner []inquiry
 	asked := map[question]bool{}
 	for _, set := range sets {
 		for _, s := range p.statements {
 			q := s.question(set)
-			if _, known := p.known[q]; known || asked[q] {
-				continue
+			switch _, known := p.known[q]; {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case known || asked[q]:
+			case s.planned:
+				forPlanner = append(forPlanner, inquiry{q, s.usable(set)})
+				asked[q] = true
+			default:
+				p.known[q] = p.byModel(s, s.usable(set), false)
 			}
-			asked[q] = true
-			trial := gateway.Trial{Sought: s.Sought}
-			for _, c := range s.usable(set) {
-				trial.Indexes = append(trial.Indexes, c.NewIndex)
-			}
-			opens, trials = append(opens, open{q, s.usable(set)}), append(trials, trial)
 		}
 	}
-	forecasts := engine.Reading[engine.Forecast]{Items: make([]engine.Forecast, len(trials))}
-	if p.advice.Method != ByModel && len(trials) > 0 {
-		var err error
-		if forecasts, err = p.Forecast(ctx, trials); err != nil {
-			return err
+	return p.askPlanner(ctx, forPlanner)
+}
+
+func (p *priceList) askPlanner(ctx context.Context, inquiries []inquiry) error {
+	if len(inquiries) == 0 {
+		return nil
+	}
+	trials := make([]gateway.Trial, len(inquiries))
+	for i, q := range inquiries {
+		trials[i].Sought = q.statement.Sought
+		for _, c := range q.added {
+			trials[i].Indexes = append(trials[i].Indexes, c.NewIndex)
 		}
+	}
+	forecasts, err := p.Forecast(ctx, trials)
+	if err != nil {
+		return err
 	}
 	if len(forecasts.Items) < len(trials) {
 		return engine.Errorf(engine.Unavailable, "the planner can no longer be asked").WithHint("Try again.")
 	}
-	for i, o := range opens {
+	for i, q := range inquiries {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		p.known[o.question] = p.priceOf(o.statement, o.added, forecasts.Items[i])
+		p.known[q.question] = p.byForecast(q, forecasts.Items[i])
 	}
 	return nil
 }
 
-func (p *priceList) priceOf(s *statement, added []*candidate, forecast engine.Forecast) (found price) {
-	m := &model{added: added, hashJoins: p.HashJoins()}
-	switch {
-	case forecast.Failed:
-		return price{cost: math.Inf(1)}
-	case p.advice.Method == ByModel:
-		found.cost, found.used = m.price(s)
-		return found
+// rowsPerUnit is about how many rows a planner that gives costs reads for one unit of them.
+const rowsPerUnit = 50
+
+// unit is the number of rows that a cost of 1 stands for.
+func (p *priceList) unit() float64 {
+	if p.advice.Method == ByPlanner {
+		return rowsPerUnit
 	}
-	for i, c := range added {
+	return 1
+}
+
+func (p *priceList) byModel(s *statement, added []*candidate, forced bool) price {
+	m := &model{added: added, hashJoins: p.HashJoins(), forced: forced}
+	cost, used := m.price(s)
+	return price{cost: cost / p.unit(), used: used}
+}
+
+func (p *priceList) byForecast(q inquiry, forecast engine.Forecast) price {
+	if forecast.Failed {
+		return price{cost: math.Inf(1)}
+	}
+	found := price{cost: forecast.Cost}
+	for i, c := range q.added {
 		if forecast.Uses[i] {
 			found.used = append(found.used, c)
 		}
 	}
-	found.cost = forecast.Cost
-	if p.advice.Method == ByPlans {
-		m.added, m.forced = found.used, true
-		found.cost, _ = m.price(s)
+	if found.cost == 0 {
+		found.cost = p.byModel(q.statement, found.used, true).cost
 	}
 	return found
 }
@@ -155,6 +169,7 @@ func (p *priceList) describe(c *candidate, chosen []*candidate) Index {
 	for _, s := range p.statements {
 		if after := p.of(s, chosen); slices.Contains(after.used, c) {
 			index.Helps = append(index.Helps, s.place)
+			index.Checked = index.Checked || s.planned
 			index.Before += p.of(s, nil).cost
 			index.After += after.cost
 		}

@@ -15,12 +15,7 @@ const (
 )
 
 // leastGain is about what it costs to read a small table.
-func (p *priceList) leastGain() float64 {
-	if p.advice.Method == ByPlanner {
-		return smallTable / 50
-	}
-	return smallTable / 2
-}
+func (p *priceList) leastGain() float64 { return smallTable / 2 / p.unit() }
 
 // search adds the best move as long as one helps. It then takes out each index in turn, and puts back the best move, if any:
 // a later index may have made an earlier one needless, or a poor choice. After an error it still returns what it had.

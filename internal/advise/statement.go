@@ -13,12 +13,16 @@ type statement struct {
 	Query
 	place  int
 	blocks []*block
+	// planned is true if the planner can be asked about it.
+	planned bool
 	// candidates are those that it could use, and weight what each unit of its cost counts for.
 	candidates []*candidate
 	weight     float64
 
 	blockOf map[*outline.Select]*block
 	visitOf map[*outline.Source]*visit
+	// unknown stands for any source whose rows cannot be told, such as a function or a CTE within itself.
+	unknown *block
 }
 
 // A block is a select with the subqueries that a planner merges into it.
@@ -63,7 +67,10 @@ func (a *advisor) read(ctx context.Context, query Query) *statement {
 		return nil
 	}
 	s := &statement{Query: query, blockOf: map[*outline.Select]*block{}, visitOf: map[*outline.Source]*visit{}}
-	for _, sel := range o.Selects {
+	s.unknown = &block{top: &outline.Select{}}
+	// Nothing reads the CTE that some are in.
+	selects := slices.DeleteFunc(o.Selects, func(sel *outline.Select) bool { return !isRun(sel.Query, o.Query) })
+	for _, sel := range selects {
 		for _, source := range sel.Sources {
 			if source.Table != nil && isIndexable(source.Table.Facts) {
 				b := s.block(sel)
@@ -72,7 +79,10 @@ func (a *advisor) read(ctx context.Context, query Query) *statement {
 			}
 		}
 	}
-	for _, sel := range o.Selects {
+	if len(s.visitOf) > maxVisits || slices.ContainsFunc(s.blocks, func(b *block) bool { return len(b.visits) > maxJoined }) {
+		return nil
+	}
+	for _, sel := range selects {
 		a.readConditions(s, sel)
 	}
 	for _, e := range o.Exprs {
@@ -82,6 +92,13 @@ func (a *advisor) read(ctx context.Context, query Query) *statement {
 		s.readOrder(b, o.Query)
 	}
 	return s
+}
+
+// The time to price a block grows with the cube of its visits.
+const maxJoined, maxVisits = 24, 200
+
+func isRun(q, outermost *outline.Query) bool {
+	return q == outermost || q.Holder != nil || q.Readers != nil
 }
 
 func (a *advisor) outlined(ctx context.Context, name engine.Name) *outline.Table {
@@ -188,22 +205,23 @@ const usualPage = 100
 // readOrder takes a lone min or max for a sort of which one row is wanted.
 func (s *statement) readOrder(b *block, outermost *outline.Query) {
 	sel, q := b.top, b.top.Query
-	keys, descending := sel.Order, q.Descending
+	keys, directions := sel.Order, q.Directions
 	switch {
 	case len(q.Arms) > 1:
 		return
 	case len(sel.Groups) > 0:
-		keys, descending = sel.Groups, nil
+		keys, directions = sel.Groups, nil
 	case sel.Aggregates && len(sel.Items) == 1 && sel.Items[0].Expr.Is(outline.Call, "min", "max") && len(sel.Items[0].Expr.Args) == 1:
-		keys, descending = sel.Items[0].Expr.Args, nil
+		keys, directions = sel.Items[0].Expr.Args, nil
 		b.wanted = 1
 	case sel.Aggregates:
 		return
 	case sel.Distinct:
-		keys, descending = nil, nil
+		keys, directions = nil, nil
 		for _, output := range sel.Outputs() {
 			keys = append(keys, output.Expr)
 		}
+	case sel.CountsAll:
 	case q.Limited && q.Reads > 0:
 		b.wanted = float64(q.Reads)
 	case q.Limited:
@@ -212,10 +230,10 @@ func (s *statement) readOrder(b *block, outermost *outline.Query) {
 		b.wanted = 1
 	}
 	b.sorts = len(keys) > 0
-	s.takeOrder(b, keys, descending)
+	s.takeOrder(b, keys, directions)
 }
 
-func (s *statement) takeOrder(b *block, keys []*outline.Expr, descending []bool) {
+func (s *statement) takeOrder(b *block, keys []*outline.Expr, directions []outline.Direction) {
 	var ordered *visit
 	var order []engine.IndexKey
 	for i, e := range keys {
@@ -224,7 +242,10 @@ func (s *statement) takeOrder(b *block, keys []*outline.Expr, descending []bool)
 			return
 		}
 		// An index can be read backwards, so only a change of direction matters.
-		key.Descends = descending != nil && descending[i] != descending[0]
+		if directions != nil {
+			key.Descends = directions[i].Descends != directions[0].Descends
+			key.NullsLow = directions[i].NullsLow
+		}
 		key.Serves = engine.ByValue
 		ordered, order = v, append(order, key)
 	}

@@ -2,7 +2,9 @@ package advise
 
 import (
 	"context"
+	"encoding/binary"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -33,7 +35,8 @@ type table struct {
 	sample  map[string][]int
 	sampled int
 	// long holds the columns that have a value too long for a key.
-	long   map[string]bool
+	long map[string]bool
+	// shares holds those that have been worked out, by their columns or their filters.
 	shares map[string]float64
 }
 
@@ -141,6 +144,7 @@ func (a *advisor) sample(ctx context.Context, t *table, estimate int64, columns 
 		t.keep(column, kept.Rows, 1+i)
 	}
 	for i, f := range filters {
+		f.place = i
 		f.passes = make([]bool, t.sampled)
 		for r, row := range kept.Rows {
 			f.passes[r] = row[1+len(columns)+i].Int == 1
@@ -186,6 +190,7 @@ const (
 	unknownOther = 0.5
 	// unknownList is how many values an IN is taken to have.
 	unknownList = 5
+	manyValues  = 50
 )
 
 // sharePerValue returns the share of rows that have the same values in some columns as one row chosen by chance.
@@ -219,6 +224,10 @@ func (t *table) chanceOfAPair(columns []string) float64 {
 			seen[values]++
 		}
 	}
+	// One value that fills much of a column of many is a stand-in for none, such as 0, and is seldom asked for.
+	if most := slices.Max(append(slices.Collect(maps.Values(seen)), 0)); len(seen) >= manyValues && most > t.sampled/5 {
+		pairs -= most * (most - 1) / 2
+	}
 	return float64(2*pairs) / float64(t.sampled*(t.sampled-1))
 }
 
@@ -244,8 +253,19 @@ func (t *table) share(filters []*filter, columns ...string) float64 {
 	return min(max(guessed*t.sharePerValue(columns)*t.shareThatPasses(tried), 1/t.rows), 1)
 }
 
-// shareThatPasses goes by the usual share of a value, if that is less than the sample can show.
 func (t *table) shareThatPasses(filters []*filter) float64 {
+	id := []byte{0}
+	for _, f := range filters {
+		id = binary.AppendUvarint(id, uint64(f.place))
+	}
+	if _, known := t.shares[string(id)]; !known {
+		t.shares[string(id)] = t.countPassing(filters)
+	}
+	return t.shares[string(id)]
+}
+
+// countPassing goes by the usual share of a value, if that is less than the sample can show.
+func (t *table) countPassing(filters []*filter) float64 {
 	passed := 0
 	for r := range t.sampled {
 		if !slices.ContainsFunc(filters, func(f *filter) bool { return !f.passes[r] }) {

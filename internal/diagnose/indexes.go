@@ -89,7 +89,7 @@ func replaces(index, other *engine.StoredIndex) bool {
 		return false
 	case !same && index.Method != "":
 		return false // only a b-tree is known to serve its first keys alone
-	case other.Unique && (!same || !index.Unique):
+	case other.Unique && (!same || !index.Unique || index.Strictness != other.Strictness):
 		return false
 	case !index.HoldsRows && slices.ContainsFunc(other.Carried, func(column string) bool { return !index.Holds(column) }):
 		return false
@@ -106,7 +106,8 @@ func replaces(index, other *engine.StoredIndex) bool {
 }
 
 func (x *examination) name(index *engine.StoredIndex) string {
-	return x.syntax.Display(index.Name) + " on " + x.columns(index.Table, index.Columns)
+	searched := slices.DeleteFunc(slices.Clone(index.Columns), func(column string) bool { return !index.SortsCarried && slices.Contains(index.Carried, column) })
+	return x.syntax.Display(index.Name) + " on " + x.columns(index.Table, searched)
 }
 
 func (x *examination) repeated(index, kept *engine.StoredIndex) Finding {
@@ -120,6 +121,9 @@ func (x *examination) repeated(index, kept *engine.StoredIndex) Finding {
 		finding.Evidence = x.name(index) + " is redundant: " + other + " starts with the same keys"
 	}
 	finding.Evidence += takes(index) + "."
+	if len(kept.Keys) > len(index.Keys) && index.SortsCarried && len(index.Carried) > 0 && !kept.HoldsRows {
+		finding.Evidence += " Keep it if a query filters by those and sorts by " + x.syntax.Display(index.Carried[0]) + "."
+	}
 	return finding
 }
 
@@ -130,10 +134,14 @@ func takes(index *engine.StoredIndex) string {
 	return ", and takes " + written.Size(index.Bytes)
 }
 
-// isUnused is false of an index that enforces a key, or that a foreign key needs when its target changes.
+// isUnused is false of an index that enforces a key, or that serves either end of a foreign key.
 func (x *examination) isUnused(index *engine.StoredIndex) bool {
-	servesKey := func(key engine.ForeignKey) bool { return index.Leads(key.Columns[:1]) || index.Leads(key.Columns) }
-	if index.CountedSince.IsZero() || index.Scans > 0 || index.Unique || index.DropSQL == "" || slices.ContainsFunc(index.Table.ForeignKeys, servesKey) {
+	findsReferrers := func(key engine.ForeignKey) bool { return index.Leads(key.Columns[:1]) || index.Leads(key.Columns) }
+	findsTarget := func(key engine.Referrer) bool { return index.Leads(key.References) }
+	switch {
+	case index.CountedSince.IsZero() || index.Scans > 0 || index.Unique || index.DropSQL == "":
+		return false
+	case slices.ContainsFunc(index.Table.ForeignKeys, findsReferrers), slices.ContainsFunc(x.Scope.Catalog.Referrers(index.Table), findsTarget):
 		return false
 	}
 	return x.alone || index.Bytes >= notableBytes || time.Since(index.CountedSince) >= notableWatch && index.Table.ApproxRows >= largeTable
@@ -142,7 +150,7 @@ func (x *examination) isUnused(index *engine.StoredIndex) bool {
 func (x *examination) unused(index *engine.StoredIndex) Finding {
 	watched := time.Since(index.CountedSince)
 	finding := Finding{SQL: index.DropSQL, weight: float64(index.Bytes)}
-	finding.Evidence = fmt.Sprintf("%s is unused on this server since %s UTC%s. Replicas count their own use.",
+	finding.Evidence = fmt.Sprintf("%s is unused on this server since %s UTC, or since it was built%s. Replicas count their own use.",
 		x.name(index), index.CountedSince.UTC().Format("2006-01-02 15:04"), takes(index))
 	if index.Bytes >= costlyBytes && watched >= longWatch {
 		finding.Severity = Warning

@@ -95,3 +95,40 @@ func (x *examination) hazards(hazards []engine.Hazard) {
 		x.report(byRisk[risk])
 	}
 }
+
+// A quota of connections is a warning, and then critical, from these shares on.
+const connectionsWarning, connectionsCritical = 0.8, 0.95
+
+func (x *examination) connections(ctx context.Context) {
+	var findings []Finding
+	for _, quota := range read(ctx, x, x.Connections) {
+		share := float64(quota.Used) / float64(quota.Limit)
+		if share >= connectionsWarning {
+			evidence := fmt.Sprintf("%d of the %d connections of %s are in use.", quota.Used, quota.Limit, quota.Of) + x.whoConnects(ctx)
+			findings = append(findings, Finding{Severity: grade(share, connectionsWarning, connectionsCritical), Evidence: evidence, weight: share})
+		}
+	}
+	x.report(findings)
+}
+
+// whoConnects names the user with the most sessions, as far as they can be seen.
+func (x *examination) whoConnects(ctx context.Context) string {
+	all, idle := map[string]int{}, map[string]int{}
+	var most string
+	for _, session := range read(ctx, x, x.sessions) {
+		all[session.User]++
+		if session.State == engine.Idle || session.State == engine.IdleInTransaction {
+			idle[session.User]++
+		}
+		if all[session.User] > all[most] {
+			most = session.User
+		}
+	}
+	switch {
+	case most == "":
+		return ""
+	case idle[most] == 0:
+		return fmt.Sprintf(" The user %s has %d.", most, all[most])
+	}
+	return fmt.Sprintf(" The user %s has %d, of which %d are idle.", most, all[most], idle[most])
+}

@@ -21,11 +21,12 @@ const namedWaiters = 5
 
 // lockChains gives a finding for each session at the head of a chain.
 func (x *examination) lockChains(ctx context.Context) {
-	sessions := engine.Sessions(read(ctx, x, x.sessions))
+	sessions := read(ctx, x, x.sessions)
+	byID := engine.ByID(sessions)
 	var heads []*engine.Session
 	waiters := map[string][]engine.Session{}
 	for _, session := range sessions {
-		if head := sessions.Blocking(session.ID); head != nil && !session.Foreign {
+		if head := byID.Blocking(session.ID); head != nil && !session.Foreign {
 			if waiters[head.ID] == nil {
 				heads = append(heads, head)
 			}
@@ -39,7 +40,7 @@ func (x *examination) lockChains(ctx context.Context) {
 	x.report(findings)
 }
 
-func lockChain(head *engine.Session, waiters []engine.Session, all engine.Sessions) Finding {
+func lockChain(head *engine.Session, waiters []engine.Session, all []engine.Session) Finding {
 	slices.SortStableFunc(waiters, func(a, b engine.Session) int { return cmp.Compare(b.InState, a.InState) })
 	longest := waiters[0]
 	finding := Finding{Severity: grade(longest.InState, lockWarning, lockCritical), Statement: head.Statement.Text, weight: float64(len(waiters))}
@@ -49,8 +50,8 @@ func lockChain(head *engine.Session, waiters []engine.Session, all engine.Sessio
 		wait = ""
 	}
 	chain := fmt.Sprintf("%s%s: %s.", written.Count(len(waiters), "session"), wait, chainOf(waiters, head.ID))
-	if sql := longest.Statement.Text; sql != "" {
-		chain += fmt.Sprintf(" %s runs: %s", longest.ID, result.Shorten(sql, 150))
+	if waiter := mostInTheWay(waiters); waiter.Statement.Text != "" {
+		chain += fmt.Sprintf(" %s runs: %s", waiter.ID, result.Shorten(waiter.Statement.Text, 150))
 	}
 	if head.ID == "" {
 		finding.Evidence = "The server does not say who holds a lock." + suspect(all, longest) + " It blocks " + chain
@@ -60,6 +61,17 @@ func lockChain(head *engine.Session, waiters []engine.Session, all engine.Sessio
 	// Cancelling a statement would not free the locks that its transaction took before.
 	finding.SQL = head.EndSQL
 	return finding
+}
+
+// mostInTheWay returns the first of the waiters behind whom most others queue, such as a migration.
+func mostInTheWay(waiters []engine.Session) engine.Session {
+	behind := map[string]int{}
+	for _, waiter := range waiters {
+		for _, id := range waiter.BlockedBy {
+			behind[id]++
+		}
+	}
+	return slices.MaxFunc(waiters, func(a, b engine.Session) int { return behind[a.ID] - behind[b.ID] })
 }
 
 // chainOf names each waiter, and whom it waits for if that is not the head.
@@ -79,7 +91,7 @@ func chainOf(waiters []engine.Session, head string) string {
 }
 
 // suspect names the oldest transaction that was open when a wait began, if there is one.
-func suspect(all engine.Sessions, waiter engine.Session) string {
+func suspect(all []engine.Session, waiter engine.Session) string {
 	var oldest *engine.Session
 	for i, session := range all {
 		if !session.Waits && session.InTransaction > 0 && session.InTransaction+time.Second >= waiter.InState && (oldest == nil || session.InTransaction > oldest.InTransaction) {
@@ -145,70 +157,4 @@ func (x *examination) longSessions(ctx context.Context) {
 	}
 	x.report(idle)
 	x.report(running)
-}
-
-// A quota of connections is a warning, and then critical, from these shares on.
-const connectionsWarning, connectionsCritical = 0.8, 0.95
-
-func (x *examination) connections(ctx context.Context) {
-	var findings []Finding
-	for _, quota := range read(ctx, x, x.Connections) {
-		share := float64(quota.Used) / float64(quota.Limit)
-		if share >= connectionsWarning {
-			evidence := fmt.Sprintf("%d of the %d connections of %s are in use.", quota.Used, quota.Limit, quota.Of) + x.whoConnects(ctx)
-			findings = append(findings, Finding{Severity: grade(share, connectionsWarning, connectionsCritical), Evidence: evidence, weight: share})
-		}
-	}
-	x.report(findings)
-}
-
-// whoConnects names the user with the most sessions, as far as they can be seen.
-func (x *examination) whoConnects(ctx context.Context) string {
-	all, idle := map[string]int{}, map[string]int{}
-	var most string
-	for _, session := range read(ctx, x, x.sessions) {
-		all[session.User]++
-		if session.State == engine.Idle || session.State == engine.IdleInTransaction {
-			idle[session.User]++
-		}
-		if all[session.User] > all[most] {
-			most = session.User
-		}
-	}
-	if most == "" {
-		return ""
-	}
-	return fmt.Sprintf(" The user %s has %d, of which %d are idle.", most, all[most], idle[most])
-}
-
-const (
-	// Unasked, a statement is mentioned if it is slow each time, or takes much time in all, and has a part in the whole.
-	slowStatement, muchTime, notableShare = 100 * time.Millisecond, time.Minute, 0.1
-	// It is a warning if it is this slow, and has run more than a person would run it.
-	verySlow, oftenRun = time.Second, 10
-	shownStatements    = 10
-)
-
-func (x *examination) costlyStatements(ctx context.Context) {
-	workload := read(ctx, x, x.Workload)
-	var total time.Duration
-	for _, costly := range workload {
-		total += costly.Time
-	}
-	var findings []Finding
-	for _, costly := range workload[:min(len(workload), shownStatements)] {
-		mean := costly.Time / time.Duration(costly.Calls)
-		notable := (mean >= slowStatement || costly.Time >= muchTime) && costly.Time.Seconds() >= notableShare*total.Seconds()
-		if !notable && !x.alone {
-			continue
-		}
-		finding := Finding{Statement: costly.Statement.Text, weight: costly.Time.Seconds()}
-		finding.Evidence = fmt.Sprintf("%s of the listed statements' time: %s, each of %.1f ms and %s.",
-			percent(costly.Time, max(total, 1)), written.Count(costly.Calls, "run"), result.Milliseconds(mean), written.Count(costly.Rows/costly.Calls, "row"))
-		if mean >= verySlow && costly.Calls >= oftenRun {
-			finding.Severity = Warning
-		}
-		findings = append(findings, finding)
-	}
-	x.report(findings)
 }

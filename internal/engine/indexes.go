@@ -26,7 +26,9 @@ type IndexKey struct {
 	// Column is "" for an expression, unless that is only Function, lower or upper, of it.
 	Column, Function string
 	Descends         bool
-	Serves           Lookup
+	// NullsLow is true if NULL sorts before all values, or must. Abridged is true if it holds only the start of each value.
+	NullsLow, Abridged bool
+	Serves             Lookup
 	// Form is all else that tells it from another key: an expression, a collation, a length.
 	Form string
 }
@@ -51,11 +53,15 @@ type StoredIndex struct {
 	Keys []IndexKey
 	// Carried are the columns that it holds beside its keys, and Columns all that it involves.
 	Carried, Columns []string
+	// SortsCarried is true if rows with equal keys are in the order of those columns.
+	SortsCarried bool
 	// Method is "" for a b-tree.
 	Method string
 	// Condition is set for a partial index, and is equal for two that hold the same rows.
 	Condition string
 	Unique    bool
+	// Strictness is equal for two unique indexes that treat NULL alike, and are checked at the same time.
+	Strictness string
 	// HoldsRows is true if it is the table itself.
 	HoldsRows bool
 	// Invalid is true of one whose building has failed, and Disabled of any that no query can use.
@@ -70,7 +76,8 @@ type StoredIndex struct {
 
 // Holds reports whether an index has a column's values as they are.
 func (i *StoredIndex) Holds(column string) bool {
-	return slices.Contains(i.Carried, column) || slices.ContainsFunc(i.Keys, IndexKey{Column: column}.SameValue)
+	isIt := func(key IndexKey) bool { return key.SameValue(IndexKey{Column: column}) && !key.Abridged }
+	return slices.Contains(i.Carried, column) || slices.ContainsFunc(i.Keys, isIt)
 }
 
 // Leads reports whether an index can find rows by some columns, in any order.
@@ -92,6 +99,8 @@ type Indexing struct {
 	Create func(NewIndex, *Catalog) string
 	// Advice, if set, goes with that SQL.
 	Advice string
+	// Abridges, if set, reports whether a new key would hold only the start of a column's values.
+	Abridges func(Column) bool
 	// HashJoins is true if a join without an index reads each table once.
 	HashJoins bool
 	// Forecast, if set, asks the planner without building anything. It gives a gap, and no items, if the planner cannot be asked.

@@ -119,10 +119,10 @@ type Counter struct {
 	// Table and Column are where its numbers go. They are not set if that is unknown.
 	Table  *Table
 	Column string
-	// Reached and Limit are the counter's own, in either direction, whatever the column can hold.
-	Reached, Limit float64
-	// ExtendSQL, if set, raises the limit.
-	ExtendSQL string
+	// Its own range runs from Origin to Limit, in either direction, whatever the column can hold.
+	Origin, Reached, Limit float64
+	// ExtendSQL, if set, raises the limit. CatchUpSQL is set if a row's own number does not move the counter, and then moves it past them all.
+	ExtendSQL, CatchUpSQL string
 }
 
 // IntegerForms tell of an engine's types of integer.

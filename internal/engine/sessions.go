@@ -2,33 +2,34 @@ package engine
 
 import "slices"
 
-// Sessions are those of one reading.
-type Sessions []Session
+// Sessions holds those of one reading by their IDs.
+type Sessions map[string]*Session
 
-// Find returns nil if there is none with the ID.
-func (all Sessions) Find(id string) *Session {
-	if at := slices.IndexFunc(all, func(session Session) bool { return session.ID == id }); at >= 0 {
-		return &all[at]
+// ByID keeps the first of the prepared transactions, which share an ID.
+func ByID(sessions []Session) Sessions {
+	all := make(Sessions, len(sessions))
+	for i := range slices.Backward(sessions) {
+		all[sessions[i].ID] = &sessions[i]
 	}
-	return nil
+	return all
 }
 
 // Blocking returns the session at the head of the chain in which one waits, or nil if that one does not.
 // Where there are several heads it follows the oldest transaction. The session has no ID if the server does not tell who blocks.
 func (all Sessions) Blocking(id string) *Session {
-	head := all.Find(id)
+	head := all[id]
 	if head == nil || !head.Waits {
 		return nil
 	}
 	// A deadlock has no head, and the server will break it.
-	for seen := []string{id}; ; seen = append(seen, head.ID) {
+	for seen := map[string]bool{id: true}; ; seen[head.ID] = true {
 		var next *Session
 		for _, id := range head.BlockedBy {
-			blocker := all.Find(id)
+			blocker := all[id]
 			if blocker == nil {
 				blocker = &Session{ID: id}
 			}
-			if !slices.Contains(seen, id) && (next == nil || blocker.InTransaction > next.InTransaction) {
+			if !seen[id] && (next == nil || blocker.isNearerTheHead(next)) {
 				next = blocker
 			}
 		}
@@ -41,4 +42,11 @@ func (all Sessions) Blocking(id string) *Session {
 			return head
 		}
 	}
+}
+
+func (s *Session) isNearerTheHead(other *Session) bool {
+	if s.Waits != other.Waits {
+		return other.Waits
+	}
+	return s.InTransaction > other.InTransaction
 }

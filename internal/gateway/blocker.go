@@ -21,7 +21,7 @@ func (s *Session) run(ctx context.Context, work func() error) error {
 	if !db.info.Shared {
 		return s.lease.run(work)
 	}
-	watch := &lockWatch{db: db, conn: s.conn(), writes: s.lease.pool == db.writers}
+	watch := &lockWatch{gateway: s.gateway, conn: s.conn(), writes: s.lease.pool == db.writers}
 	timer := time.AfterFunc(lookEvery, func() { watch.keepLooking(ctx) })
 	defer watch.ended.Store(true)
 	defer timer.Stop()
@@ -41,21 +41,23 @@ func (s *Session) run(ctx context.Context, work func() error) error {
 
 // A lockWatch finds who keeps one connection waiting.
 type lockWatch struct {
-	db     *database
-	conn   engine.Conn
-	writes bool
-	ended  atomic.Bool
+	gateway *Gateway
+	conn    engine.Conn
+	writes  bool
+	ended   atomic.Bool
 	// blocker is set while the latest look has found a wait. It has no ID if the server does not tell whose the lock is.
 	blocker atomic.Pointer[engine.Session]
 }
 
 // keepLooking leaves a read alone once it runs, since a read takes its locks at the start.
 func (w *lockWatch) keepLooking(ctx context.Context) {
+	defer (&Call{Gateway: w.gateway}).Survive()
 	self := w.conn.Monitor().Self
 	for self != "" && !w.ended.Load() {
 		sessions, err := w.sessions(ctx)
-		if err == nil {
-			w.blocker.Store(engine.Sessions(sessions).Blocking(self))
+		// A look that the call's own end has cut short says nothing.
+		if err == nil || ctx.Err() == nil {
+			w.blocker.Store(engine.ByID(sessions).Blocking(self))
 		}
 		if !w.writes && w.blocker.Load() == nil {
 			return
@@ -70,10 +72,11 @@ func (w *lockWatch) keepLooking(ctx context.Context) {
 
 // sessions takes no connection that a call is waiting for.
 func (w *lockWatch) sessions(ctx context.Context) ([]engine.Session, error) {
-	if readers := w.db.readers; int(readers.users.Load()) >= readers.settings.Max {
+	readers := w.gateway.db.readers
+	if int(readers.users.Load()) >= readers.settings.Max {
 		return nil, errors.New("no connection is free")
 	}
-	lease, err := w.db.readers.enter()
+	lease, err := readers.enter()
 	if err != nil {
 		return nil, err
 	}

@@ -87,10 +87,11 @@ const shownSQL = 400
 func (m *Monitor) show(ctx context.Context, sql engine.ForeignSQL) (string, []engine.Statement) {
 	g := m.call.Gateway
 	statements, _ := g.inspect(ctx, sql.Text)
-	if !m.Exposure.MayShowForeign(sql, statements) {
+	shown := m.Exposure.ShowForeign(sql, statements)
+	if shown == "" {
 		return "", nil
 	}
-	return result.Shorten(g.db.info.Syntax.WithoutLiterals(sql.Text), shownSQL), statements
+	return result.Shorten(shown, shownSQL), statements
 }
 
 // A Costly is one of the statements that the database spends its time on. Its Statement is without literals.
@@ -136,56 +137,56 @@ func (m *Monitor) Indexes(ctx context.Context, tables []*engine.Table) (engine.R
 	return reading, err
 }
 
-// Orphans reads that gauge.
+// Orphans gives those of the keys that are visible at both ends.
 func (m *Monitor) Orphans(ctx context.Context) (engine.Reading[engine.Orphans], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Orphans] { return e.Orphans }, m.Exposure.MayShowOrphans)
 }
 
-// Counters reads that gauge.
+// Counters gives those of visible sequences and columns.
 func (m *Monitor) Counters(ctx context.Context) (engine.Reading[engine.Counter], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Counter] { return e.Counters }, m.Exposure.MayShowCounter)
 }
 
-// Churn reads that gauge.
+// Churn gives that of each visible table.
 func (m *Monitor) Churn(ctx context.Context) (engine.Reading[engine.Churn], error) {
 	shown := func(churn engine.Churn) bool { return m.tells(churn.Table) }
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Churn] { return e.Churn }, shown)
 }
 
-// Space reads that gauge.
+// Space leaves out the tables that have a hidden column.
 func (m *Monitor) Space(ctx context.Context) (engine.Reading[engine.Space], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Space] { return e.Space }, m.Exposure.MayShowSpace)
 }
 
-// Wraparound reads that gauge.
+// Wraparound gives the ages of the databases, and of visible tables.
 func (m *Monitor) Wraparound(ctx context.Context) (engine.Reading[engine.Quota], error) {
 	shown := func(quota engine.Quota) bool { return m.tells(quota.Table) }
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Quota] { return e.Wraparound }, shown)
 }
 
-// Connections reads that gauge.
+// Connections gives all, since they tell of no table.
 func (m *Monitor) Connections(ctx context.Context) (engine.Reading[engine.Quota], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Quota] { return e.Connections }, always)
 }
 
-// Replication reads that gauge.
+// Replication gives all, since they tell of no table.
 func (m *Monitor) Replication(ctx context.Context) (engine.Reading[engine.Stream], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Stream] { return e.Replication }, always)
 }
 
-// Settings reads that gauge.
+// Settings gives those of the server, and of visible tables.
 func (m *Monitor) Settings(ctx context.Context) (engine.Reading[engine.Hazard], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Hazard] { return e.Settings }, m.tellsHazard)
 }
 
-// Security reads that gauge.
+// Security gives the hazards of the server, and of visible tables.
 func (m *Monitor) Security(ctx context.Context) (engine.Reading[engine.Hazard], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Hazard] { return e.Security }, m.tellsHazard)
 }
 
 func (m *Monitor) tellsHazard(hazard engine.Hazard) bool { return m.tells(hazard.Table) }
 
-// Damage reads that gauge.
+// Damage leaves out the tables that have a hidden column.
 func (m *Monitor) Damage(ctx context.Context) (engine.Reading[engine.Damage], error) {
 	return measure(ctx, m, m.Scope, func(e *engine.Monitor) engine.Gauge[engine.Damage] { return e.Damage }, m.Exposure.MayShowDamage)
 }

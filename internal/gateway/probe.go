@@ -72,20 +72,10 @@ func (c *Call) Probe(ctx context.Context, probe Probe, newSink func() engine.Sin
 }
 
 func (c *Call) probe(ctx context.Context, probe Probe, newSink func() engine.Sink) error {
-	g := c.Gateway
-	sql, params := probe.inDialect(g.db.info.Syntax)
-	statements, err := g.inspect(ctx, sql)
+	query, err := c.Gateway.parseOwn(ctx, probe)
 	if err != nil {
 		return err
 	}
-	statement, err := policy.ReadOnly.SingleRead(sql, statements)
-	if err != nil {
-		return err
-	}
-	if len(statement.Placeholders) != len(params) {
-		return engine.Errorf(engine.Internal, "a probe has %d placeholders for %d values", len(statement.Placeholders), len(params))
-	}
-	query := &Query{call: &Call{Gateway: g}, sql: sql, statement: statement, params: params}
 	return c.Use(ctx, AnyCatalog, func(s *Session) error {
 		r, err := s.admit(query)
 		if err != nil {
@@ -93,8 +83,25 @@ func (c *Call) probe(ctx context.Context, probe Probe, newSink func() engine.Sin
 		}
 		r.isProbe = true
 		r.shownBytes = probedBytes
-		return r.into(ctx, policy.Taking(statement, int64(probe.MaxRows), 0).Edits, newSink)
+		return r.into(ctx, policy.Taking(query.statement, int64(probe.MaxRows), 0).Edits, newSink)
 	})
+}
+
+// parseOwn is Call.Parse for a query of our own, which belongs to no call.
+func (g *Gateway) parseOwn(ctx context.Context, probe Probe) (*Query, error) {
+	sql, params := probe.inDialect(g.db.info.Syntax)
+	statements, err := g.inspect(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := policy.ReadOnly.SingleRead(sql, statements)
+	if err != nil {
+		return nil, err
+	}
+	if len(statement.Placeholders) != len(params) {
+		return nil, engine.Errorf(engine.Internal, "a probe has %d placeholders for %d values", len(statement.Placeholders), len(params))
+	}
+	return &Query{call: &Call{Gateway: g}, sql: sql, statement: statement, params: params}, nil
 }
 
 // inDialect returns the SQL with the engine's own placeholders, and a value for each.

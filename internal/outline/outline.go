@@ -31,11 +31,16 @@ type Query struct {
 	// Limited is true if it has a LIMIT or the like, and OneRow if that is 1. Reads adds up the numbers in it and in any OFFSET.
 	Limited, OneRow bool
 	Reads           int
-	// Descending tells it of each key of its ORDER BY.
-	Descending []bool
+	// Directions has an entry for each key of its ORDER BY.
+	Directions []Direction
 	// Holder is the expression that it stands in, and Readers are the sources that read it.
 	Holder  *Expr
 	Readers []*Source
+}
+
+// A Direction is the way in which one key sorts. NullsLow is true if it says that NULL goes with the least values.
+type Direction struct {
+	Descends, NullsLow bool
 }
 
 // A CTE is one query of a WITH.
@@ -57,7 +62,9 @@ type Select struct {
 	// With holds the CTEs that it can name, in their order.
 	With     []*CTE
 	Distinct bool
-	Items    []Item
+	// CountsAll is true if it finds the rows past its LIMIT too, to count them.
+	CountsAll bool
+	Items     []Item
 	// ListEnd is where another item could be added.
 	ListEnd int
 	// From leaves out its keyword.

@@ -139,6 +139,7 @@ func (r *reader) list(s *Select) {
 	if s.Distinct && r.take("on") {
 		r.skipBrackets()
 	}
+	s.CountsAll = r.sees("sql_calc_found_rows")
 	r.take("all", "straight_join", "sql_no_cache", "sql_calc_found_rows")
 	for more := true; more && !r.sees("from"); more = r.take(",") {
 		s.Items = append(s.Items, Item{Expr: r.in(InList), Alias: r.alias().Name()})
@@ -192,8 +193,8 @@ func (s *Select) itemNumbered(e *Expr) *Expr {
 func (r *reader) ending(q *Query) {
 	s := q.Arms[0]
 	r.clause = InOrder
-	keys, descending := r.orderBy()
-	q.Descending = descending
+	keys, directions := r.orderBy()
+	q.Directions = directions
 	for _, key := range keys {
 		s.Order = append(s.Order, s.itemNumbered(key))
 	}
@@ -209,20 +210,21 @@ func (r *reader) ending(q *Query) {
 	}
 }
 
-func (r *reader) orderBy() (keys []*Expr, descending []bool) {
+func (r *reader) orderBy() (keys []*Expr, directions []Direction) {
 	if !r.take("order") {
 		return nil, nil
 	}
 	r.expect("by")
 	for more := true; more; more = r.take(",") {
 		keys = append(keys, r.expr(0))
-		descending = append(descending, r.sees("desc"))
+		direction := Direction{Descends: r.sees("desc")}
 		r.take("asc", "desc")
 		if r.take("nulls") {
-			r.next()
+			direction.NullsLow = r.next().Is("last") == direction.Descends
 		}
+		directions = append(directions, direction)
 	}
-	return keys, descending
+	return keys, directions
 }
 
 func (r *reader) from(s *Select) {

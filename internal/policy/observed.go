@@ -24,19 +24,46 @@ func (e *Exposure) Observable(table *engine.Table) bool {
 	return e.Visible(table) && table.Class == engine.User && !table.Presumed
 }
 
-// MayShowForeign reports whether another client's statement names nothing hidden, and its literals can be told from the rest.
-// statements are what the parser makes of it, and nil if it cannot be parsed.
-func (e *Exposure) MayShowForeign(sql engine.ForeignSQL, statements []engine.Statement) bool {
+// toldInFull are the verbs of the statements in which every value is a literal. In another, such as SET, a bare word may be one.
+var toldInFull = engine.NewNameSet(`select with ( values table insert replace update delete merge explain call
+	alter create drop truncate rename lock vacuum analyze optimize cluster refresh reindex`)
+
+// ShowForeign returns another client's statement without its literals. It returns "" if that names something hidden,
+// or if its literals cannot be told from the rest. statements are what the parser makes of it, and nil if it cannot be parsed.
+func (e *Exposure) ShowForeign(sql engine.ForeignSQL, statements []engine.Statement) string {
 	// That client may treat a backslash otherwise, and so end a string elsewhere.
 	if strings.Contains(sql.Text, `\'`) || strings.Contains(sql.Text, `\"`) {
-		return false
+		return ""
 	}
 	text := e.syntax.WithoutLiterals(sql.Text)
-	if sql.Cut {
-		return !e.mayHide() && !e.Catalog.Confined && e.mayShowWords(text)
-	}
 	isHidden := func(statement engine.Statement) bool { return !e.namesOnlyVisible(statement, text) }
-	return len(statements) > 0 && !slices.ContainsFunc(statements, isHidden)
+	switch {
+	case sql.Cut && (e.mayHide() || e.Catalog.Confined || !e.mayShowWords(text)):
+		return ""
+	case !sql.Cut && (len(statements) == 0 || slices.ContainsFunc(statements, isHidden)):
+		return ""
+	}
+	var shown []string
+	for terms := e.syntax.Terms(text, sqltext.Span{End: len(text)}); len(terms) > 0; terms = terms.Skip(1) {
+		var statement sqltext.Terms
+		if statement, terms = terms.Cut(";"); len(statement) > 0 {
+			shown = append(shown, e.tellOf(statement).Of(text))
+		}
+	}
+	return strings.Join(shown, "; ")
+}
+
+// tellOf returns all of a statement, or only its verb. The catalog does not tell which columns an index or a constraint is on.
+func (e *Exposure) tellOf(statement sqltext.Terms) sqltext.Span {
+	inFull := toldInFull[engine.LowerASCII(statement[0].Text)] && (!statement[0].Is("alter") || statement.At(1).IsAny("table", "index"))
+	for i, term := range statement {
+		namesIndex := term.IsAny("index", "indexed", "reindex", "constraint", "cluster") || term.Is("key") && statement.At(i-1).IsAny("use", "force", "ignore", "drop")
+		inFull = inFull && (!namesIndex || !e.hides || statement[0].Is("create"))
+	}
+	if !inFull {
+		return statement[0].Span
+	}
+	return statement.Span()
 }
 
 // namesOnlyVisible takes the text without its literals.

@@ -25,6 +25,8 @@ const (
 	maxWorkload = 100
 	// shownHelped is how many of the database's statements are shown with an index.
 	shownHelped = 2
+	// namedSkips is how many of the costliest are missed if they are passed over.
+	namedSkips = 5
 )
 
 // SuggestIndexes weighs indexes for some statements, or for the database's costliest.
@@ -60,7 +62,7 @@ func (t *SuggestIndexes) Declare(dialect Dialect) Declaration {
 	query.Required = false
 	return Declaration{
 		Name:        SuggestIndexesName,
-		Description: "The fewest indexes that would speed up queries. Runs and builds nothing.",
+		Description: "The fewest indexes that would speed up queries. It builds none.",
 		Arguments:   []Argument{query, parametersArgument(&t.Parameters.JSON, dialect), count("limit", &t.Limit)},
 	}
 }
@@ -89,7 +91,7 @@ func (t *SuggestIndexes) Run(ctx context.Context, call *Call) (*Suggested, error
 	}
 	s := &Suggested{Indexes: []suggestedIndex{}, Notes: slices.Concat(call.Notes, w.notes, adviceNotes(advice, monitor))}
 	for _, index := range advice.Indexes {
-		s.Indexes = append(s.Indexes, w.describe(index, advice.Method))
+		s.Indexes = append(s.Indexes, w.describe(index))
 	}
 	if len(s.Indexes) == most {
 		s.Notes = append(s.Notes, "A higher limit may give more.")
@@ -149,10 +151,14 @@ func costliest(ctx context.Context, monitor *gateway.Monitor) (*workload, error)
 		return nil, err
 	}
 	w := &workload{notes: gapNotes(reading.Gaps)}
-	for _, costly := range reading.Items {
-		if sought, err := monitor.SeekCostly(ctx, costly); err == nil {
+	for place, costly := range reading.Items {
+		sought, err := monitor.SeekCostly(ctx, costly)
+		switch {
+		case err == nil:
 			w.queries = append(w.queries, advise.Query{Sought: sought, Time: costly.Time})
 			w.shown = append(w.shown, costly.Statement.Text)
+		case place < namedSkips && strings.Contains(strings.ToLower(costly.Statement.Text), " where "):
+			w.notes = append(w.notes, "This could not be weighed: "+result.Shorten(costly.Statement.Text, 100))
 		}
 	}
 	if len(w.queries) == 0 {
@@ -162,8 +168,8 @@ func costliest(ctx context.Context, monitor *gateway.Monitor) (*workload, error)
 	return w, ctx.Err()
 }
 
-func (w *workload) describe(index advise.Index, method advise.Method) suggestedIndex {
-	shown := suggestedIndex{SQL: index.SQL, CostBefore: math.Ceil(index.Before), CostAfter: math.Ceil(index.After), Unchecked: method == advise.ByModel}
+func (w *workload) describe(index advise.Index) suggestedIndex {
+	shown := suggestedIndex{SQL: index.SQL, CostBefore: math.Ceil(index.Before), CostAfter: math.Ceil(index.After), Unchecked: !index.Checked}
 	for _, place := range index.Helps {
 		switch {
 		case w.shown == nil && len(w.queries) > 1:
@@ -178,7 +184,7 @@ func (w *workload) describe(index advise.Index, method advise.Method) suggestedI
 func adviceNotes(advice *advise.Advice, monitor *gateway.Monitor) (notes []string) {
 	switch {
 	case len(advice.Indexes) == 0 && !advice.Hurried:
-		notes = append(notes, "No new index would help at the tables' present sizes.")
+		notes = append(notes, "No new b-tree index would help at the tables' present sizes.")
 	case advice.Method == advise.ByModel:
 		notes = append(notes, strings.Join(append([]string{"Costs are rows read, as estimated from a sample."}, gapNotes(advice.Gaps)...), " "))
 	case advice.Method == advise.ByPlans:
@@ -190,8 +196,8 @@ func adviceNotes(advice *advise.Advice, monitor *gateway.Monitor) (notes []strin
 	if advice.Hurried {
 		notes = append(notes, "There was no time to weigh every index. Give fewer queries.")
 	}
-	if len(advice.Unread) > 0 {
-		notes = append(notes, written.Count(len(advice.Unread), "statement")+" could not be weighed.")
+	if advice.Unread > 0 {
+		notes = append(notes, written.Count(advice.Unread, "statement")+" could not be weighed.")
 	}
 	return append(notes, advice.Hindrances[:min(len(advice.Hindrances), 5)]...)
 }

@@ -159,7 +159,7 @@ func (s sorting) wrongLeader(o ordering) string {
 		return ""
 	}
 	leader := s.values[0]
-	if len(o.decides.Descending) > 0 && o.decides.Descending[0] {
+	if len(o.decides.Directions) > 0 && o.decides.Directions[0].Descends {
 		leader = s.values[len(s.values)-1]
 	}
 	if isText(leader) && written.IsMissing(leader.String()) {

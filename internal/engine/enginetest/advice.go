@@ -37,6 +37,9 @@ var advices = []advice{
 	{"SELECT (SELECT count(*) FROM sales WHERE buyer = b.id) FROM buyers b WHERE id < 50", []string{"sales (buyer)"}},
 	{"SELECT * FROM open_sales", []string{"sales (state)"}},
 	{"[-mysql] SELECT * FROM buyers WHERE lower(email) = 'buyer7@example.org'", []string{"buyers ((lower(email)))"}},
+	{"[postgres] SELECT * FROM sales ORDER BY cents DESC NULLS LAST LIMIT 5", []string{"sales (cents NULLS FIRST)"}},
+	{"[postgres] UPDATE sales SET day = 0 WHERE id = (SELECT id FROM sales ORDER BY cents LIMIT 1 FOR UPDATE SKIP LOCKED)", []string{"sales (cents)"}},
+	{"WITH RECURSIVE t (id) AS (SELECT 7 UNION ALL SELECT s.id FROM t JOIN sales s ON s.buyer = t.id) SELECT id FROM t", []string{"sales (buyer)"}},
 	{"DELETE FROM sales WHERE buyer = 5", []string{"sales (buyer)"}},
 	{"UPDATE sales SET remark = 'x' WHERE buyer IN (5, 6)", []string{"sales (buyer)"}},
 	{"SELECT * FROM sales WHERE clerk = 1 AND till = 2; SELECT * FROM sales WHERE till = 3", []string{"sales (till, clerk)"}},
@@ -51,6 +54,8 @@ var advices = []advice{
 	{"SELECT * FROM sales WHERE clerk = 7 LIMIT 1", nil},
 	{"SELECT * FROM sales ORDER BY id DESC LIMIT 5", nil},
 	{"SELECT * FROM sales WHERE abs(cents) = 7 AND remark LIKE '%x'", nil},
+	{"[sqlite] SELECT * FROM sales WHERE buyer IN ()", nil},
+	{"WITH unread AS (SELECT * FROM sales WHERE buyer = 5) SELECT 1", nil},
 	{"SELECT * FROM tens WHERE n + 0 = 1", nil},
 }
 
@@ -107,7 +112,7 @@ func (s Suite) advisedIndexesCanBeBuilt(t *testing.T) {
 		t.Error("the database has changed")
 	}
 	_, hindered := agent.Advice("SELECT * FROM sales WHERE abs(cents) = 7 AND remark LIKE '%x'")
-	WantText(t, hindered.Text, "sales.cents can serve a condition that computes", "sales.remark can serve a LIKE")
+	WantText(t, hindered.Text, "computes with sales.cents", "sales.remark can serve a LIKE")
 	hidden, missing := agent.Call("suggest_indexes", Args{"query": "SELECT id FROM buyers WHERE pin = 1"}), agent.Call("suggest_indexes", Args{"query": "SELECT id FROM buyers WHERE pim = 1"})
 	if !hidden.Failed || promised(hidden) != strings.ReplaceAll(promised(missing), "pim", "pin") {
 		t.Errorf("a hidden column gives %s\nand a missing one %s", hidden.Text, missing.Text)
@@ -129,4 +134,19 @@ func dump(t *testing.T, db *lab.Database) string {
 	text, err := db.Dump()
 	Check(t, err)
 	return text
+}
+
+// FuzzAdvice checks that no statement makes the advice panic.
+func (s Suite) FuzzAdvice(f *testing.F) {
+	for _, a := range advices {
+		f.Add(engineList.ReplaceAllString(a.query, ""))
+	}
+	agent := s.Serve(f, s.Numbers(f, SalesScript).Target, "--allow-all", "--diagnose", "--timeout", "2s")
+	f.Fuzz(func(t *testing.T, sql string) {
+		reply, err := agent.CallContext(t.Context(), "suggest_indexes", Args{"query": sql})
+		Check(t, err)
+		if agent.faults.Load() > 0 {
+			t.Fatal(reply.Text)
+		}
+	})
 }

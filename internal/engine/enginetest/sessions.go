@@ -39,6 +39,7 @@ func (c *Client) Start(sql string) context.Context {
 }
 
 const sessionsScript = `CREATE TABLE jobs (id INTEGER PRIMARY KEY, note VARCHAR(40), pin INTEGER); INSERT INTO jobs VALUES (1, '', 0), (2, '', 0);
+CREATE INDEX canary_index ON jobs (pin);
 CREATE TABLE vault (id INTEGER PRIMARY KEY, canary_column INTEGER); INSERT INTO vault VALUES (1, 0)`
 
 // Sessions checks what is told of a server's other clients.
@@ -80,11 +81,13 @@ var secretStatements = map[string]string{
 	"[postgres] UPDATE jobs SET note = $x$CANARY$x$ || E'CANARY' || U&'CANARY' WHERE id = 1": "UPDATE jobs SET note = ? ||",
 	"[mysql] UPDATE jobs SET note = _utf8mb4'CANARY' WHERE id = 1 OR id = 0x73313":           "UPDATE jobs SET note = _utf8mb4? WHERE",
 
+	"[mysql] UPDATE jobs FORCE INDEX (canary_index) SET note = ''": "UPDATE",
+
 	"UPDATE vault SET canary_column = 73313":                                                                                     "",
 	"UPDATE jobs SET pin = 5 WHERE id = 1":                                                                                       "",
 	"UPDATE jobs SET note = '' WHERE id IN (SELECT id FROM vault WHERE canary_column = 0)":                                       "",
 	"[postgres] BEGIN;\nLOCK TABLE vault":                                                                                        "",
-	"[postgres] DO $$ BEGIN UPDATE vault SET canary_column = 1; END $$":                                                          "DO ?",
+	"[postgres] DO $$ BEGIN UPDATE vault SET canary_column = 1; END $$":                                                          "DO",
 	"[postgres] SET standard_conforming_strings = off;\nUPDATE jobs SET note = 'a\\' CANARY \\'b'":                               "",
 	"[mysql] SET sql_mode = 'NO_BACKSLASH_ESCAPES';\nUPDATE jobs SET note = concat('a\\', ' CANARY ', 'b\\')":                    "",
 	"[postgres] SELECT canary_column" + strings.Repeat(", 1", 400) + " FROM vault FOR UPDATE":                                    "",
@@ -101,6 +104,9 @@ func (s Suite) otherSessionsKeepTheirSecrets(t *testing.T) {
 			db := s.Create(t, sessionsScript)
 			agent := s.Serve(t, db.Target, "--allow-all", "--deny", "vault", "--deny-column", "jobs.pin", "--diagnose")
 			NewClient(t, db, "BEGIN", "UPDATE jobs SET note = 'CANARY'", "UPDATE vault SET canary_column = 0")
+			if s.Dialect == "postgres" {
+				NewClient(t, db, "BEGIN", "SET LOCAL app.token TO CANARY")
+			}
 			statements := strings.Split(script, ";\n")
 			last := len(statements) - 1
 			NewClient(t, db, statements[:last]...).Start(statements[last])

@@ -7,20 +7,25 @@ import (
 	"sqlward/internal/engine/sqltext"
 )
 
-// KeyList writes the keys of a new index, in brackets. suffix gives what the dialect adds to one.
-func KeyList(syntax sqltext.Syntax, keys []engine.IndexKey, suffix func(engine.IndexKey) string) string {
+// KeyList writes the keys of a new index, in brackets. tail gives what follows the value of each.
+func KeyList(syntax sqltext.Syntax, keys []engine.IndexKey, tail func(engine.IndexKey) string) string {
 	parts := make([]string, len(keys))
 	for i, key := range keys {
 		parts[i] = syntax.Display(key.Column)
 		if key.Function != "" {
 			parts[i] = "(" + key.Function + "(" + parts[i] + "))"
 		}
-		parts[i] += suffix(key)
-		if key.Descends {
-			parts[i] += " DESC"
-		}
+		parts[i] += tail(key)
 	}
 	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+// Direction is the end of a key's SQL.
+func Direction(key engine.IndexKey) string {
+	if key.Descends {
+		return " DESC"
+	}
+	return ""
 }
 
 // KeyOf reads the expression of an index's key. Only one that is a column, or lower or upper of one, gets a Column.

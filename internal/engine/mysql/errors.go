@@ -98,6 +98,7 @@ func (d *database) connectFailure(ctx context.Context, err error) error {
 	switch refusal.Number {
 	case tooManyConnections, tooManyForUser, accountLimit, shuttingDown:
 		failure.Transient = true
+		failure.Hint = "The server takes no further connection from this account now. Try again."
 	case unknownDatabase:
 		failure.Hop = engine.NameHop
 	case databaseDenied:

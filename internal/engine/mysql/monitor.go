@@ -25,7 +25,7 @@ func (c *conn) Monitor() *engine.Monitor {
 		Security:    c.unsafeAccounts,
 		Integers:    &engine.IntegerForms{Limit: integerLimit, Widen: c.widen},
 		// MariaDB has hash joins, but leaves them off.
-		Indexing: &engine.Indexing{Create: c.createIndexSQL, HashJoins: !c.mariaDB && !c.mySQL57},
+		Indexing: &engine.Indexing{Create: c.createIndexSQL, Abridges: func(column engine.Column) bool { return isLong(column.Type) }, HashJoins: !c.mariaDB && !c.mySQL57},
 	}
 	if c.mark == "" {
 		m.Self = c.id
@@ -60,6 +60,16 @@ func (g *gauging[T]) denied() bool {
 	failure, ok := errors.AsType[*engine.Error](g.err)
 	if ok && failure.SQLState == deniedState {
 		g.err = nil
+	}
+	return ok && g.err == nil
+}
+
+// passLock is denied for a query that has waited for a lock. It notes a gap.
+func (g *gauging[T]) passLock() bool {
+	failure, ok := errors.AsType[*engine.Error](g.err)
+	if ok && failure.Code == engine.Busy {
+		g.err = nil
+		g.Miss(engine.Gap{Why: "Another session has locked a table, so some figures are old or missing."})
 	}
 	return ok && g.err == nil
 }

@@ -38,7 +38,13 @@ func (c *conn) indexes(ctx context.Context, within engine.Scope) (engine.Reading
 		return cmp.Or(cmp.Compare(a.table.Name, b.table.Name), cmp.Compare(a.name, b.name))
 	})
 	for _, id := range ids {
-		g.Add(c.storedIndex(id, parts[id]))
+		index := c.storedIndex(id, parts[id])
+		// A numbered column must be the first of some key.
+		numbered := factsOf(within.Catalog).tables[id.table].autoIncrement
+		if numbered != nil && index.Keys[0].Column == numbered.Name && slices.Index(id.table.PrimaryKey, numbered.Name) != 0 {
+			index.DropSQL = ""
+		}
+		g.Add(index)
 	}
 	addUses(g, within.Tables)
 	return g.result()
@@ -67,7 +73,9 @@ func (c *conn) storedIndex(id indexID, parts engine.Rows) engine.StoredIndex {
 	}
 	if id.name != "PRIMARY" {
 		index.DropSQL = "DROP INDEX " + Syntax.Display(id.name) + " ON " + c.tableSQL(id.table)
-		index.Carried = id.table.PrimaryKey
+	}
+	if id.name != "PRIMARY" && !id.table.Irreversible {
+		index.Carried, index.SortsCarried = id.table.PrimaryKey, true
 	}
 	for _, part := range parts {
 		column, length, order, expression := part[2], part[3], part[4], part[6]
@@ -79,6 +87,7 @@ func (c *conn) storedIndex(id indexID, parts engine.Rows) engine.StoredIndex {
 			index.Columns = engine.Union(index.Columns, []string{column})
 		}
 		key.Descends = order == "D"
+		key.NullsLow, key.Abridged = true, length != ""
 		key.Serves = map[string]engine.Lookup{"": engine.ByValue | engine.ByPrefix, "HASH": engine.ByEquality}[index.Method]
 		// MariaDB's hash of a long value only enforces that it is unique.
 		if index.Method == "HASH" && !id.table.Irreversible {
@@ -134,22 +143,37 @@ func countingStarts(g *gauging[engine.StoredIndex], tables []*engine.Table) map[
 	return starts
 }
 
-// keyCharacters of utf8mb4 fit a key in any row format.
-const keyCharacters = 191
+// keyCharacters of utf8mb4 fit a key in any row format, and indexCharacters the 3072 bytes of all its keys.
+const keyCharacters, indexCharacters = 191, 768
+
+// keyLength counts a key that is no text as two characters.
+func keyLength(columnType string) int {
+	name, size, _ := strings.Cut(strings.TrimSuffix(columnType, ")"), "(")
+	switch {
+	case isLong(columnType):
+		return keyCharacters
+	case strings.HasSuffix(name, "char") || strings.HasSuffix(name, "binary"):
+		return int(kit.Int(size))
+	default:
+		return 2
+	}
+}
 
 // createIndexSQL has the server refuse an index that it could build only by blocking writers. One on an expression is such.
 func (c *conn) createIndexSQL(index engine.NewIndex, _ *engine.Catalog) string {
+	characters := 0
 	for _, key := range index.Keys {
 		columnType := index.Table.Column(key.Column).Type
-		if key.Function != "" || engine.FamilyOf(columnType) == engine.JSONFamily {
+		characters += keyLength(columnType)
+		if key.Function != "" || characters > indexCharacters || engine.FamilyOf(columnType) == engine.JSONFamily {
 			return ""
 		}
 	}
 	sql := "CREATE INDEX " + Syntax.Display(index.Name) + " ON " + c.tableSQL(index.Table) + " " + kit.KeyList(Syntax, index.Keys, func(key engine.IndexKey) string {
 		if isLong(index.Table.Column(key.Column).Type) {
-			return "(" + strconv.Itoa(keyCharacters) + ")"
+			return "(" + strconv.Itoa(keyCharacters) + ")" + kit.Direction(key)
 		}
-		return ""
+		return kit.Direction(key)
 	})
 	if index.Table.Irreversible {
 		return sql // only InnoDB builds beside writers
@@ -157,7 +181,7 @@ func (c *conn) createIndexSQL(index engine.NewIndex, _ *engine.Catalog) string {
 	return sql + " LOCK=NONE"
 }
 
-// isLong is true of a type of which only the start can be a key, or should be, since all keys of an index share 3072 bytes.
+// isLong is true of a type of which only the start can be a key, or should be.
 func isLong(columnType string) bool {
 	name, size, _ := strings.Cut(strings.TrimSuffix(columnType, ")"), "(")
 	isVariable := name == "varchar" || name == "varbinary"

@@ -57,7 +57,8 @@ func testLockOnATable(t *testing.T, s Suite) {
 
 func testStatementsAndIndexes(t *testing.T, s Suite) {
 	db := s.Numbers(t, SalesScript+";\nCREATE TABLE vault AS SELECT n AS canary FROM numbers;\nCREATE INDEX sales_idle ON sales (remark);\n"+
-		"ALTER TABLE sales ADD ten INTEGER, ADD FOREIGN KEY (ten) REFERENCES tens (n), ADD UNIQUE (cents, id);\nTRUNCATE performance_schema.events_statements_summary_by_digest")
+		"ALTER TABLE sales ADD ten INTEGER, ADD FOREIGN KEY (ten) REFERENCES tens (n), ADD UNIQUE (cents, id);\n"+
+		"CREATE TABLE numbered (tenant INTEGER, id INTEGER AUTO_INCREMENT, PRIMARY KEY (tenant, id), KEY (id));\nDO (SELECT count(*) FROM numbered WHERE tenant = 1);\nTRUNCATE performance_schema.events_statements_summary_by_digest")
 	agent := s.Serve(t, db.Target, append(diagnosing, "--deny", "vault", "--deny-column", "buyers.pin")...)
 	// MariaDB's digests go wrong in a script of several statements.
 	client := NewClient(t, db)

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -64,19 +65,29 @@ func (c *conn) widen(ctx context.Context, table *engine.Table, column string, ca
 
 // eachFresh is eachOfTable for the figures in information_schema.tables, which MySQL 8 would otherwise take from a cache that is a day old.
 func eachFresh[T any](g *gauging[T], tables []*engine.Table, width int, columns string, receive func(*engine.Table, []string)) {
-	if !g.conn.mariaDB && !g.conn.mySQL57 {
-		g.rows(0, "SET information_schema_stats_expiry = 0")
-		defer func() {
-			if g.conn.exec(g.ctx, "SET information_schema_stats_expiry = DEFAULT", nil) != nil {
-				g.conn.Close()
-			}
-		}()
-	}
 	sql := func(s scope) string {
 		return "SELECT table_schema, table_name, " + columns + " FROM information_schema.tables" + s.where("table_schema")
 	}
+	if g.conn.mariaDB || g.conn.mySQL57 {
+		g.eachOfTable(tables, width, sql, receive)
+		return
+	}
+	before := len(g.Items)
+	g.rows(0, "SET information_schema_stats_expiry = 0, lock_wait_timeout = 1")
 	g.eachOfTable(tables, width, sql, receive)
+	if g.conn.exec(g.ctx, fmt.Sprint("SET information_schema_stats_expiry = DEFAULT, lock_wait_timeout = ", lockWaitSeconds), nil) != nil {
+		g.conn.Close()
+	}
+	// The cache takes no lock.
+	if g.passLock() {
+		g.Items = g.Items[:before]
+		g.eachOfTable(tables, width, sql, receive)
+	}
 }
+
+// sequenceSQL takes none of the numbers in a sequence's cache for used.
+const sequenceSQL = `SELECT IF(increment < 0, maximum_value, minimum_value), next_not_cached_value - 1e0 * greatest(cache_size, 1) * increment,
+	IF(increment < 0, minimum_value, maximum_value) FROM `
 
 func (c *conn) counters(ctx context.Context, within engine.Scope) (engine.Reading[engine.Counter], error) {
 	g := gauge[engine.Counter](ctx, c)
@@ -89,14 +100,14 @@ func (c *conn) counters(ctx context.Context, within engine.Scope) (engine.Readin
 		if table.Kind != engine.SequenceKind {
 			continue
 		}
-		sql := "SELECT next_not_cached_value, IF(increment < 0, minimum_value, maximum_value) FROM " + c.tableSQL(table) + " WHERE NOT cycle_option"
-		for _, row := range g.rows(2, sql) {
-			counter := engine.Counter{Sequence: table, Reached: kit.Float(row[0]), Limit: kit.Float(row[1])}
-			if 0 < counter.Limit && counter.Limit < math.MaxInt64 {
+		for _, row := range g.rows(3, sequenceSQL+c.tableSQL(table)+" WHERE NOT cycle_option") {
+			counter := engine.Counter{Sequence: table, Origin: kit.Float(row[0]), Reached: kit.Float(row[1]), Limit: kit.Float(row[2])}
+			if counter.Origin < counter.Limit && counter.Limit < math.MaxInt64 {
 				counter.ExtendSQL = "ALTER SEQUENCE " + c.tableSQL(table) + " NO MAXVALUE"
 			}
 			g.Add(counter)
 		}
+		g.passLock()
 	}
 	return g.result()
 }

@@ -22,6 +22,8 @@ const (
 // serverTimeoutLag lets our own deadline come first. The server's is for when our KILL cannot arrive.
 const serverTimeoutLag = 100 * time.Millisecond
 
+const lockWaitSeconds = 2
+
 // writerSilence is when the server ends a writer that has been cut off, and so frees its locks. The pool closes an idle one sooner.
 const writerSilence = 3 * time.Minute
 
@@ -96,7 +98,7 @@ func sessionModes(serverModes string, access accessMode) string {
 func (c *conn) settingsSQL(modes string) string {
 	sql := fmt.Sprintf("SET NAMES utf8mb4, sql_mode = '%s', time_zone = '+00:00', autocommit = 1, foreign_key_checks = 1, unique_checks = 1, "+
 		"sql_auto_is_null = 0, sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, completion_type = 'NO_CHAIN', "+
-		"group_concat_max_len = %d, lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, ", modes, engine.MaxValueBytes+1)
+		"group_concat_max_len = %d, lock_wait_timeout = %d, innodb_lock_wait_timeout = %[3]d, ", modes, engine.MaxValueBytes+1, lockWaitSeconds)
 	timeout := c.db.options.Timeout
 	if timeout > 0 {
 		timeout += serverTimeoutLag

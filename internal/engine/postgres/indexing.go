@@ -45,18 +45,23 @@ func partitionsOf(table *engine.Table, catalog *engine.Catalog) []*engine.Table 
 // indexTarget is what follows ON.
 func indexTarget(index engine.NewIndex) string {
 	return tableSQL(index.Table) + " " + kit.KeyList(Syntax, index.Keys, func(key engine.IndexKey) string {
-		if key.Serves&engine.ByPrefix == 0 {
-			return ""
-		}
-		if strings.HasPrefix(index.Table.Column(key.Column).Type, "char") && key.Function == "" {
+		switch {
+		case key.NullsLow && key.Descends:
+			return " DESC NULLS LAST"
+		case key.NullsLow:
+			return " NULLS FIRST"
+		case key.Serves&engine.ByPrefix == 0:
+			return kit.Direction(key)
+		case strings.HasPrefix(index.Table.Column(key.Column).Type, "char") && key.Function == "":
 			return " bpchar_pattern_ops"
+		default:
+			return " text_pattern_ops"
 		}
-		return " text_pattern_ops"
 	})
 }
 
 // forecast asks through hypopg. Its indexes outlive a rollback, and behind a pooler the next transaction is another session's,
-// so each trial ends by returning to a savepoint and removing them.
+// so they are removed within this one, which a savepoint keeps alive after an error.
 func (c *conn) forecast(ctx context.Context, trials []engine.Trial) (found engine.Reading[engine.Forecast], err error) {
 	schema, err := c.extensionSchema(ctx, "hypopg")
 	if schema == "" {

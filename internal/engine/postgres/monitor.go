@@ -20,7 +20,7 @@ func (c *conn) Monitor() *engine.Monitor {
 		Replication: c.replication,
 		Settings:    c.unsafeSettings,
 		Security:    c.unsafeRights,
-		Integers:    &engine.IntegerForms{Limit: integerLimit, Widen: widen},
+		Integers:    &engine.IntegerForms{Limit: integerLimit, Widen: c.widen},
 		Indexing:    &engine.Indexing{Create: createIndexSQL, HashJoins: true, Forecast: c.forecast},
 	}
 	if backend := c.backend.Load(); backend != 0 {

@@ -19,7 +19,8 @@ const (
 				SELECT relation FROM pg_catalog.pg_locks WHERE mode = 'ShareUpdateExclusiveLock' AND relation IS NOT NULL),
 			i.indisreplident OR i.indisclustered OR k.conindid IS NOT NULL, i.indexprs, i.indpred,
 			sums.pages * pg_catalog.current_setting('block_size')::int8, sums.scans, c.reltuples,
-			i.indkey, i.indoption, i.indclass, i.indcollation
+			i.indkey, i.indoption, i.indclass, i.indcollation,
+			pg_catalog.concat(i.indimmediate, CASE WHEN i.indisunique THEN pg_catalog.to_jsonb(i)->>'indnullsnotdistinct' END)
 		FROM pg_catalog.pg_index i
 		JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid AND NOT c.relispartition
 		JOIN pg_catalog.pg_am m ON m.oid = c.relam
@@ -105,6 +106,7 @@ func (x *indexReader) index(table *engine.Table, r record) engine.StoredIndex {
 		Name:         r.text(1),
 		Method:       strings.TrimPrefix(r.text(3), "btree"),
 		Unique:       r.bool(4),
+		Strictness:   r.text(17),
 		Disabled:     !r.bool(5),
 		Invalid:      r.bool(6),
 		Condition:    treePlace().ReplaceAllString(r.text(9), ""),
@@ -155,9 +157,7 @@ func (x *indexReader) addKeys(index *engine.StoredIndex, r record) {
 		key.Descends = slices.Contains([]string{"1", "3"}, options[i])
 		key.Form += " " + classes[i] + " " + collations[i]
 		key.Serves = x.lookups(index.Method, classes[i], collations[i], column)
-		if slices.Contains([]string{"1", "2"}, options[i]) {
-			key.Form += " with NULL at the other end"
-		}
+		key.NullsLow = slices.Contains([]string{"1", "2"}, options[i])
 		index.Keys = append(index.Keys, key)
 	}
 }

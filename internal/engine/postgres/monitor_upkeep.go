@@ -7,23 +7,24 @@ import (
 	"slices"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 const (
 	// sequencesSQL gives a row for each column that a sequence fills, and one for a sequence that fills none.
 	sequencesSQL = `
 		SELECT s.seqrelid, fills.tab, a.attname, CASE WHEN seqincrement > 0 THEN seqmax ELSE seqmin END,
-			pg_catalog.has_sequence_privilege(s.seqrelid, 'SELECT, USAGE')
+			pg_catalog.has_sequence_privilege(s.seqrelid, 'SELECT, USAGE'), CASE WHEN seqincrement > 0 THEN seqmin ELSE seqmax END
 		FROM pg_catalog.pg_sequence s LEFT JOIN (
 			SELECT objid, refobjid, refobjsubid FROM pg_catalog.pg_depend
 			WHERE classid = 'pg_catalog.pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i') AND refobjsubid > 0
 			UNION SELECT refobjid, adrelid, adnum FROM pg_catalog.pg_attrdef d
 			JOIN pg_catalog.pg_depend ON classid = d.tableoid AND objid = d.oid AND refclassid = 'pg_catalog.pg_class'::regclass
-		) fills(seq, tab, col) ON fills.seq = s.seqrelid
+		) fills(seq, tab, col) ON fills.seq = s.seqrelid AND NOT (SELECT relispartition FROM pg_catalog.pg_class WHERE oid = fills.tab)
 		LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = fills.tab AND a.attnum = fills.col
 		WHERE NOT seqcycle ORDER BY 1, 2, 3`
 
-	lastValuesSQL = `SELECT id, pg_catalog.pg_sequence_last_value(id) FROM pg_catalog.unnest($1::oid[]) id`
+	lastValuesSQL = `SELECT * FROM pg_catalog.unnest($1::oid[]) id, pg_catalog.pg_sequence_last_value(id) last WHERE last IS NOT NULL`
 
 	// sequencesAtOnce bounds the locks of one transaction, which come from a pool that all sessions share.
 	sequencesAtOnce = 250
@@ -33,8 +34,15 @@ var integerLimits = map[string]float64{"smallint": math.MaxInt16, "integer": mat
 
 func integerLimit(columnType string) float64 { return integerLimits[columnType] }
 
-func widen(_ context.Context, table *engine.Table, column string, _ *engine.Catalog) string {
-	return "ALTER TABLE " + tableSQL(table) + " ALTER " + Syntax.Display(column) + " TYPE bigint"
+// widen gives no SQL for a column that a view or a policy uses, which must be dropped first.
+func (c *conn) widen(ctx context.Context, table *engine.Table, column string, catalog *engine.Catalog) (sql string) {
+	const unusedSQL = `SELECT WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_depend JOIN pg_catalog.pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+		WHERE refobjid = $1 AND attname = $2 AND classid IN ('pg_catalog.pg_rewrite'::regclass, 'pg_catalog.pg_policy'::regclass))`
+	allow := func(record) {
+		sql = "ALTER TABLE " + tableSQL(table) + " ALTER " + Syntax.Display(column) + " TYPE bigint"
+	}
+	_ = c.measure(ctx, each(unusedSQL, allow, []byte(factsOf(catalog).tables[table].oid), []byte(column)))
+	return sql
 }
 
 func (c *conn) counters(ctx context.Context, scope engine.Scope) (found engine.Reading[engine.Counter], err error) {
@@ -67,21 +75,24 @@ func (c *conn) counters(ctx context.Context, scope engine.Scope) (found engine.R
 			return found, err
 		}
 	}
-	for i := range found.Items {
-		found.Items[i].Reached = reached[found.Items[i].Sequence]
+	for i, counter := range found.Items {
+		if last, used := reached[counter.Sequence]; used {
+			found.Items[i].Reached = last
+		}
 	}
 	return found, nil
 }
 
 func counterOf(sequence, table *engine.Table, r record) engine.Counter {
-	counter := engine.Counter{Sequence: sequence, Limit: r.float(3)}
-	if table != nil && !table.Part {
+	counter := engine.Counter{Sequence: sequence, Origin: r.float(5), Reached: r.float(5), Limit: r.float(3)}
+	if table != nil {
 		counter.Table = table
 		counter.Column = r.text(2)
+		counter.CatchUpSQL = "SELECT setval(" + sqltext.Literal(tableSQL(sequence)) + ", max(" + Syntax.Display(counter.Column) + ")) FROM " + tableSQL(table)
 	}
 	switch alter := "ALTER SEQUENCE " + tableSQL(sequence) + " AS bigint"; {
 	case math.Abs(counter.Limit) >= math.MaxInt64:
-	case counter.Limit > 0:
+	case counter.Limit > counter.Origin:
 		counter.ExtendSQL = alter + " NO MAXVALUE"
 	default:
 		counter.ExtendSQL = alter + " NO MINVALUE"

@@ -32,3 +32,5 @@ func TestOverwrittenPage(t *testing.T) {
 		t.Error(told.Text)
 	}
 }
+
+func FuzzAdvice(f *testing.F) { suite.FuzzAdvice(f) }

@@ -45,7 +45,7 @@ func CreateIndexSQL(index engine.NewIndex, _ *engine.Catalog) string {
 		if key.Serves&engine.ByPrefix != 0 {
 			return " COLLATE NOCASE"
 		}
-		return ""
+		return kit.Direction(key)
 	})
 	return "CREATE INDEX " + Syntax.Display(index.Name) + " ON " + Syntax.Display(index.Table.Name) + " " + keys
 }
@@ -57,13 +57,18 @@ func orphans(batch Batch, scope engine.Scope, found *engine.Reading[engine.Orpha
 		name := sqltext.Literal(table.Name)
 		queries = append(queries, `SELECT orphans.count, parent, "from", id FROM (SELECT fkid, parent, count(*) AS count FROM pragma_foreign_key_check(`+name+
 			`) GROUP BY fkid) AS orphans JOIN pragma_foreign_key_list(`+name+`) ON id = fkid ORDER BY id, seq`)
+		// This gives rows unless the check cannot be made.
+		queries = append(queries, "EXPLAIN PRAGMA foreign_key_check("+name+")")
 	}
 	answers, err := batch(queries...)
 	if err != nil {
 		return err
 	}
 	for i, table := range tables {
-		for _, parts := range runsOf(answers[i], 3) {
+		if answers[2*i+1] == nil {
+			found.Miss(engine.Gap{Why: "SQLite cannot check " + Syntax.Display(table.Name) + " for orphans, as when a foreign key points to columns that are not unique."})
+		}
+		for _, parts := range runsOf(answers[2*i], 3) {
 			var columns []string
 			for _, part := range parts {
 				columns = append(columns, spelled(table, part[2]))

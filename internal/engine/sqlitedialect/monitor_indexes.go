@@ -36,7 +36,7 @@ func storedIndexes(batch Batch, scope engine.Scope, found *engine.Reading[engine
 	for _, table := range scope.Tables {
 		// A primary key without an index is the rowid.
 		if table.PrimaryKey != nil && !keyed[table] {
-			key := engine.IndexKey{Column: table.PrimaryKey[0], Serves: engine.ByValue, Form: "binary"}
+			key := engine.IndexKey{Column: table.PrimaryKey[0], Serves: engine.ByValue, NullsLow: true, Form: "binary"}
 			found.Add(engine.StoredIndex{Table: table, Keys: []engine.IndexKey{key}, Columns: table.PrimaryKey, Unique: true, HoldsRows: true})
 		}
 	}
@@ -47,6 +47,9 @@ func storedIndex(table *engine.Table, keys engine.Rows, definitions map[string]s
 	index := engine.StoredIndex{Table: table, Name: keys[0][1], Unique: keys[0][2] == "1"}
 	if keys[0][3] == "c" {
 		index.DropSQL = "DROP INDEX " + Syntax.Display(index.Name)
+	}
+	if key := table.PrimaryKey; len(key) == 1 && table.Column(key[0]).Aliases != nil {
+		index.Carried, index.SortsCarried = key, true // it is the rowid
 	}
 	sql := definitions[index.Name]
 	expressions := readDefinition(&index, sql, len(keys))
@@ -60,7 +63,7 @@ func storedIndex(table *engine.Table, keys engine.Rows, definitions map[string]s
 			index.Columns = engine.Union(index.Columns, []string{key.Column})
 		}
 		collation := engine.LowerASCII(row[6])
-		key.Descends = row[5] == "1"
+		key.Descends, key.NullsLow = row[5] == "1", true
 		key.Form += collation
 		if collation == own {
 			key.Serves = engine.ByValue
