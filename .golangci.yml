@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, soak]
+  build-tags: [interop, soak, trino]
 
 linters:
   enable: [bodyclose, depguard, errorlint, gocognit, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, wastedassign]

@@ -3,7 +3,7 @@ TAGS := sqlite_fts5,sqlite_math_functions
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
-.PHONY: build install test race interop lint bench soak dist
+.PHONY: build install test race interop trino lint bench soak dist
 
 build:
 	go build -tags $(TAGS) -o sqlward ./cmd/sqlward
@@ -30,6 +30,11 @@ race:
 interop: e2e/node_modules
 	scripts/with-node go test -count=1 -tags interop -run Interop ./e2e
 
+# A real Trino, which takes 750 MB to fetch and 2 GB to run.
+trino:
+	scripts/install-test-servers
+	scripts/with-trino go test -count=1 -tags trino -timeout 20m ./internal/engine/trino
+
 # Load and faults, then the contract through PgBouncer and, less its writes, on a hot standby.
 soak:
 	scripts/install-test-servers pgbouncer
@@ -39,7 +44,7 @@ soak:
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
-	go vet -tags interop,soak ./...
+	go vet -tags interop,soak,trino ./...
 	go run $(GOLANGCI_LINT) run
 	go run $(ACTIONLINT)
 

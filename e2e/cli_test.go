@@ -35,6 +35,7 @@ func TestBadCommandLineIsOneLineAndStatus2(t *testing.T) {
 		{"connect u:hunter2@h/db", "must be one of"},
 		{"query a.db u:hunter2@tcp(h)/db", "put the SQL last"},
 		{"postgres://u:hunter2@h/db?sslmode=perhaps", "sslmode"},
+		{"trino://u:hunter2@127.0.0.1:1/lake --write", "leave out --write"},
 	} {
 		p := sqlward(t, strings.Fields(c.args)...)
 		out, status := p.run()

@@ -10,9 +10,10 @@ import (
 	"sqlward/internal/engine/mysql"
 	"sqlward/internal/engine/postgres"
 	"sqlward/internal/engine/sqlite"
+	"sqlward/internal/engine/trino"
 )
 
 func main() {
 	duckdb.HostIfAsked()
-	os.Exit(cli.Run(os.Args[1:], postgres.Driver, mysql.Driver, libsql.Driver, duckdb.Driver, duckdb.DataFiles, sqlite.Driver))
+	os.Exit(cli.Run(os.Args[1:], postgres.Driver, mysql.Driver, libsql.Driver, trino.Driver, duckdb.Driver, duckdb.DataFiles, sqlite.Driver))
 }

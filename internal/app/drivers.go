@@ -39,7 +39,7 @@ func (d *Drivers) Open(options engine.Options, targets ...string) (engine.Engine
 	driver := d.driverFor(targets[0])
 	if driver == nil {
 		return nil, errors.New("DATABASE is neither a file that exists nor a kind of URL that sqlward knows; " +
-			"write a server as postgres://USER:PASSWORD@HOST:PORT/NAME, mysql://USER:PASSWORD@HOST:PORT/NAME or libsql://HOST")
+			"write a server as postgres://USER:PASSWORD@HOST:PORT/NAME, mysql://USER:PASSWORD@HOST:PORT/NAME, libsql://HOST or trino://USER@HOST:PORT/CATALOG")
 	}
 	if len(d.Group(config.Database{}, targets)) > 1 {
 		return nil, errors.New("only data files can form one database together")

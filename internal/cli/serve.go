@@ -12,7 +12,7 @@ import (
 )
 
 type serveCommand struct {
-	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite or DuckDB file, data files, or a postgres://, mysql:// or libsql:// URL."`
+	Database []string `arg:"" optional:"" sep:"none" env:"SQLWARD_DATABASE" help:"A SQLite or DuckDB file, data files, or a postgres://, mysql://, libsql:// or trino:// URL."`
 	Demo     bool     `help:"Serve the bundled shop database."`
 }
 

@@ -121,7 +121,8 @@ func (f Flags) database() (Database, error) {
 	return Database{
 		Engine: engine.Options{
 			Schema:           f.Schema.value,
-			OtherSchemas:     rules.NamesSchemas(),
+			Schemas:          rules.Schemas(),
+			MaxScan:          int64(f.MaxScan.value),
 			Writable:         level > policy.ReadOnly,
 			AuthToken:        f.AuthToken.value,
 			Route:            engine.RouteSettings{SSH: f.SSH.value, SSHConfig: string(f.SSHConfig.value), PasswordCommand: f.PasswordCommand.value},

@@ -43,12 +43,13 @@ type DatabaseFlags struct {
 	MaxBytes    Setting[int]           `toml:"max_bytes" group:"Replies" default:"24000" help:"Most bytes in a reply."`
 	Format      Setting[result.Format] `toml:"format" group:"Replies" default:"rows" help:"Shape of a result: rows, objects or table."`
 	Timeout     Setting[time.Duration] `toml:"timeout" group:"Replies" default:"30s" help:"Time allowed for a call."`
+	MaxScan     Setting[Size]          `toml:"max_scan" group:"Replies" placeholder:"SIZE" help:"On Trino, the most bytes that a query may scan."`
 	WarnTime    Setting[Span]          `toml:"warn_time" group:"Replies" default:"100ms" help:"Time allowed for each check behind a query's warnings. 0 turns them off."`
 
 	SSH             Setting[string]        `toml:"ssh" group:"Connections" name:"ssh" placeholder:"[USER@]HOST" help:"Reach the server through this host, as ssh would."`
 	SSHConfig       Setting[Path]          `toml:"ssh_config" group:"Connections" name:"ssh-config" placeholder:"FILE" help:"Use this in the place of ~/.ssh/config."`
 	PasswordCommand Setting[string]        `toml:"password_command" group:"Connections" placeholder:"COMMAND" help:"Run this for each new connection's password or token."`
-	AuthToken       Setting[string]        `toml:"auth_token" group:"Connections" placeholder:"TOKEN" help:"For libSQL and Turso. LIBSQL_AUTH_TOKEN keeps it out of the process list."`
+	AuthToken       Setting[string]        `toml:"auth_token" group:"Connections" placeholder:"TOKEN" help:"For libSQL, Turso and Trino. SQLWARD_AUTH_TOKEN keeps it out of the process list."`
 	ConnectTimeout  Setting[time.Duration] `toml:"connect_timeout" group:"Connections" default:"30s" help:"How long a lost connection is retried."`
 	RetryInterval   Setting[time.Duration] `toml:"retry_interval" group:"Connections" default:"5s" help:"Longest wait between two tries."`
 	MinConnections  Setting[int]           `toml:"min_connections" group:"Connections" default:"1" help:"Connections kept open."`

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // A Catalog is a database's tables and functions at one moment. It does not change once an engine returns it.
@@ -12,6 +13,8 @@ type Catalog struct {
 	// SearchPath lists the schemas in which an unqualified name is sought.
 	SearchPath    []string
 	DefaultSchema string
+	// HomeCatalog is that of the engine's Info.
+	HomeCatalog string
 	// IgnoreCase is true when names that differ in ASCII case are the same name.
 	IgnoreCase bool
 	// ExactTables is true when that holds of columns and functions, but not of tables and schemas.
@@ -78,8 +81,19 @@ func (c *Catalog) key(name Name) Name {
 	return Name{c.Fold(name.Schema), c.Fold(name.Name)}
 }
 
-// Outside reports whether a schema is another database of a confined catalog's server.
+// InHome gives a schema that is written without its catalog the home one, if there are catalogs.
+func (c *Catalog) InHome(schema string) string {
+	if c.HomeCatalog == "" || strings.Contains(schema, ".") {
+		return schema
+	}
+	return c.HomeCatalog + "." + schema
+}
+
+// Outside reports whether a schema is another database of a confined catalog's server. Without a default schema, all the home catalog is inside.
 func (c *Catalog) Outside(schema string) bool {
+	if c.HomeCatalog != "" && c.DefaultSchema == "" {
+		return !strings.HasPrefix(schema, c.HomeCatalog+".")
+	}
 	return c.Confined && c.key(Name{Schema: schema}) != c.key(Name{Schema: c.DefaultSchema})
 }
 
@@ -207,7 +221,7 @@ func (c *Catalog) holding(name string) func(schema string) bool {
 func (c *Catalog) search(in map[Name]*Table, name Name) (*Table, bool) {
 	name = c.key(name)
 	if name.Schema != "" {
-		table, found := in[name]
+		table, found := in[Name{c.InHome(name.Schema), name.Name}]
 		return table, found
 	}
 	for _, schema := range c.SearchPath {

@@ -32,8 +32,10 @@ type Driver struct {
 type Options struct {
 	// Schema is where unqualified names resolve; empty means the engine's own.
 	Schema string
-	// OtherSchemas is false if no table could be exposed outside the default schema of a confined catalog, which can then leave the others out.
-	OtherSchemas bool
+	// Schemas are all in which a table could be exposed, beside the default one. A confined catalog can leave the others out.
+	Schemas []SchemaPattern
+	// MaxScan, if set, is the most bytes that a query may read, on an engine that counts them.
+	MaxScan int64
 	// Writable is true if writers may be asked for. Otherwise no handle that can write may exist.
 	Writable bool
 	// AuthToken is for a server that takes one.
@@ -46,6 +48,11 @@ type Options struct {
 	Files    []FileRule
 	// RulesNameColumns is true if the first catalog must have every column, even at some cost.
 	RulesNameColumns bool
+}
+
+// A SchemaPattern has * for any text. Its Catalog is "" for the home one.
+type SchemaPattern struct {
+	Catalog, Schema string
 }
 
 // RouteSettings tell how a server is reached. The zero value is a plain connection, with the password of the URL.
@@ -99,6 +106,10 @@ type Info struct {
 	ComparesUncast func(columnType string, kind ValueKind) bool
 	// Shared is true of a server that commonly holds more than its owner means to show.
 	Shared bool
+	// HomeCatalog is set where Syntax.Catalogs is, and is the one in which a schema is sought.
+	HomeCatalog string
+	// Overhead is how long even the least query may take, if that counts.
+	Overhead time.Duration
 	// SingleWriter is true when a second writer would only wait for the first, or conflict with it.
 	SingleWriter bool
 	// MissesTriggers is true when its counts leave out what triggers do.
@@ -154,6 +165,8 @@ type Read struct {
 	Whole bool
 	// AnyValues is true, in a Trial, if the Params only hold the places of values that are not known.
 	AnyValues bool
+	// Scanned, if set, is told how many bytes the statement has read, by an engine that counts them.
+	Scanned func(bytes int64)
 	// Probe is true of a query of our own that should start and stop at once, and not disturb the caller's.
 	Probe bool
 }

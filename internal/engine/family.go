@@ -36,7 +36,7 @@ var families = sync.OnceValue(func() map[string]Family {
 		TimestampFamily: "datetime timestamp timestamp_s timestamp_ms timestamp_ns",
 		ZonedFamily:     "timestamptz timestamptz_ns",
 		BinaryFamily:    "bytea blob tinyblob mediumblob longblob binary varbinary",
-		JSONFamily:      "json jsonb",
+		JSONFamily:      "json jsonb array map row",
 		TextFamily:      "text tinytext mediumtext longtext citext char character bpchar nchar varchar varchar2 nvarchar clob string",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -51,6 +51,9 @@ func FamilyOf(columnType string) Family {
 	name := strings.TrimPrefix(LowerASCII(columnType), "unsigned ")
 	if strings.HasSuffix(name, "]") {
 		return JSONFamily
+	}
+	if strings.HasPrefix(name, "timestamp") && strings.HasSuffix(name, " with time zone") {
+		return ZonedFamily
 	}
 	if end := strings.IndexAny(name, "( "); end >= 0 {
 		name = name[:end]

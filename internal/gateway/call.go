@@ -47,6 +47,8 @@ type Call struct {
 	Plan  string
 	// Warnings go into a page.
 	Warnings []string
+	// Scanned, if set, adds up the bytes that its reads took in.
+	Scanned *int64
 	// Rows is the audit log's count of what the call gave or affected.
 	Rows int
 
@@ -63,7 +65,7 @@ func (c *Call) Elapsed() time.Duration { return time.Since(c.started) }
 
 // Outcome returns what a page must be told to become the call's reply.
 func (c *Call) Outcome() result.Outcome {
-	return result.Outcome{Elapsed: c.Elapsed(), Plan: c.Plan, Warnings: c.Warnings, Notes: c.Notes}
+	return result.Outcome{Elapsed: c.Elapsed(), Scanned: c.Scanned, Plan: c.Plan, Warnings: c.Warnings, Notes: c.Notes}
 }
 
 // A Failure is the answer to a call that has failed.

@@ -57,6 +57,9 @@ type Stores struct {
 // New returns at once, and connects in the background.
 func New(e engine.Engine, settings Settings, stores Stores) (*Gateway, error) {
 	settings.Name = cmp.Or(settings.Name, e.Info().Name)
+	if _, err := settings.Rules.Fit(e.Info()); err != nil {
+		return nil, err
+	}
 	db, err := openDatabase(e, settings, stores)
 	if err != nil {
 		return nil, err

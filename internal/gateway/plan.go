@@ -26,15 +26,17 @@ func (r *read) wantsPlan(err error) bool {
 	case err != nil:
 		return errors.Is(err, context.DeadlineExceeded)
 	default:
-		return r.withPlan || r.query.call.Elapsed() > slowCall
+		return r.withPlan || r.query.call.Elapsed() > max(slowCall, 10*r.overhead())
 	}
 }
+
+func (r *read) overhead() time.Duration { return r.query.call.Gateway.db.info.Overhead }
 
 // addPlan adds the statement's plan to the reply. The rows, or the timeout, are worth giving without it.
 func (r *read) addPlan(ctx context.Context, granted engine.Read) {
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), latePlanTime)
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), max(latePlanTime, r.overhead()/3))
 		defer cancel()
 	}
 	call := r.query.call

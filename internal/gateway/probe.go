@@ -51,7 +51,7 @@ func (c *Call) Probe(ctx context.Context, probe Probe, newSink func() engine.Sin
 	if probe.Time == 0 {
 		return c.probe(ctx, probe, newSink)
 	}
-	bounded, cancel := context.WithTimeout(ctx, probe.Time)
+	bounded, cancel := context.WithTimeout(ctx, probe.Time+c.Gateway.db.info.Overhead)
 	defer cancel()
 	err := ErrOutOfTime
 	ended := await(bounded, func() {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -108,6 +109,7 @@ func (r *read) send(ctx context.Context, guards, bounds []sqltext.Edit, sink eng
 
 	statement := r.query.statement
 	granted, text := r.granted(guards, bounds)
+	granted.Scanned = r.addScanned
 	var err error
 	if statement.Explains {
 		err = r.sendExplain(ctx, granted, sink)
@@ -140,4 +142,12 @@ func (r *read) granted(guards, bounds []sqltext.Edit) (engine.Read, sqltext.Rewr
 		Whole:      r.whole,
 		Probe:      r.isProbe,
 	}, text
+}
+
+func (r *read) addScanned(bytes int64) {
+	call := r.query.call
+	if r.grant.MayShowScan() {
+		call.Scanned = cmp.Or(call.Scanned, new(int64))
+		*call.Scanned += bytes
+	}
 }

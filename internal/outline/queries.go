@@ -316,6 +316,9 @@ func (r *reader) namedSource(source *Source) {
 	name := engine.Name{Name: r.folded(source.Alias)}
 	for r.take(".") {
 		source.Alias = r.next()
+		if r.syntax.Catalogs {
+			name.Name = name.String()
+		}
 		name = engine.Name{Schema: name.Name, Name: r.folded(source.Alias)}
 	}
 	if r.sees("(") {

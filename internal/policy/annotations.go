@@ -31,10 +31,9 @@ func (r Rules) WithComments(comments map[string]string) (Rules, error) {
 // eachNamed visits each table and column that a pattern names. For a table, the column is "".
 // A pattern of two parts can be schema.table as well as table.column.
 func (e *Exposure) eachNamed(p Pattern, visit func(table *engine.Table, column string)) {
-	last := len(p.parts) - 1
-	owner := Pattern{parts: p.parts[:last]}
+	owner, _ := p.cutLast()
 	for _, table := range e.Catalog.Tables() {
-		if len(p.parts) < 3 && p.matches(table.Schema, table.Name) {
+		if p.matches(table.Schema, table.Name) {
 			visit(table, "")
 		}
 		if p.bare() || !owner.matches(table.Schema, table.Name) {

@@ -29,6 +29,20 @@ func (g *Grant) MayShowPlan(plan string) bool {
 	return !e.namesHiddenColumn(plan, tables) && (!entangled || !e.namesHiddenTable(plan, tables))
 }
 
+// MayShowScan reports whether the number of bytes that the statement reads tells of nothing hidden.
+// It goes by the rules, so that the number's absence does not tell that a hidden column exists.
+func (g *Grant) MayShowScan() bool {
+	return !slices.ContainsFunc(g.Basis.Tables, g.exposure.mayHidePartOf)
+}
+
+func (e *Exposure) mayHidePartOf(table *engine.Table) bool {
+	applies := func(columns Pattern) bool {
+		tables, _ := columns.cutLast()
+		return tables.namesTable(table)
+	}
+	return !e.Whole(table) || slices.ContainsFunc(e.rules.denyColumn, applies) || e.caller != nil && e.caller.mayHidePartOf(table)
+}
+
 func (g *Grant) behindView(table *engine.Table) bool {
 	return slices.ContainsFunc(g.Basis.Tables, func(view *engine.Table) bool {
 		return isDefinedView(view) && slices.Contains(view.Definition.Tables, table)

@@ -55,6 +55,7 @@ func (r Rules) Expose(catalog *engine.Catalog, info engine.Info) *Exposure {
 }
 
 func (r Rules) expose(catalog, home *engine.Catalog, info engine.Info) *Exposure {
+	r, misfit := r.Fit(info)
 	e := &Exposure{
 		Catalog:   catalog,
 		home:      home,
@@ -64,6 +65,9 @@ func (r Rules) expose(catalog, home *engine.Catalog, info engine.Info) *Exposure
 		closed:    r.Closed(info.Shared),
 		allowsAll: r.allowsEverything(info.Shared),
 		tables:    make(map[*engine.Table]*tableExposure, len(catalog.Tables())),
+	}
+	if misfit != nil {
+		e.mismatch = engine.Errorf(engine.SchemaMismatch, "%v", misfit)
 	}
 	for _, table := range catalog.Tables() {
 		e.tables[table] = &tableExposure{}

@@ -21,7 +21,7 @@ func (e *Exposure) Name(table *engine.Table) engine.Name {
 // Display returns a table's shortest name as a person would write it in SQL.
 func (e *Exposure) Display(table *engine.Table) string {
 	if name := e.Name(table); name.Schema != "" {
-		return e.syntax.Display(name.Schema) + "." + e.syntax.Display(name.Name)
+		return e.syntax.DisplaySchema(name.Schema) + "." + e.syntax.Display(name.Name)
 	}
 	return e.syntax.Display(table.Name)
 }
@@ -38,7 +38,11 @@ func (e *Exposure) Find(text string) (*engine.Table, error) {
 	case 1:
 		readings = append(readings, engine.Name{Name: parts[0]})
 	case 2:
-		readings = append(readings, engine.Name{Schema: parts[0], Name: parts[1]})
+		readings = append(readings, engine.Name{Schema: e.Catalog.InHome(parts[0]), Name: parts[1]})
+	case 3:
+		if e.syntax.Catalogs {
+			readings = append(readings, engine.Name{Schema: parts[0] + "." + parts[1], Name: parts[2]})
+		}
 	}
 	for _, name := range readings {
 		if table := e.Catalog.Table(name); e.Visible(table) {

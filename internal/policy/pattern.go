@@ -14,6 +14,10 @@ import (
 type Pattern struct {
 	text  string
 	parts []part
+	// inCatalogs is true if the schemas that it is held against have their catalog before them.
+	// home, if set, is then the one that it means by a schema alone.
+	inCatalogs bool
+	home       string
 }
 
 type part struct {
@@ -27,17 +31,26 @@ var (
 	namePart = regexp.MustCompile(`(?:"[^"]*"|[^.])*`)
 )
 
-// A form is how many parts a flag's patterns may have, and how to tell the owner so.
+// A form is how many parts a flag's patterns may have, and how to tell the owner so. One that takes a catalog may have a part more.
 type form struct {
 	fewest, most int
+	takesCatalog bool
 	text         string
 }
 
+func (f form) fits(parts int) bool {
+	return f.fewest <= parts && (parts <= f.most || f.takesCatalog && parts == f.most+1)
+}
+
+func (f form) refuse(flag, text string) error {
+	return fmt.Errorf("%s: %q is not of the form %s", flag, text, f.text)
+}
+
 var (
-	tableForm         = form{fewest: 1, most: 2, text: "table or schema.table"}
-	columnForm        = form{fewest: 2, most: 3, text: "table.column, schema.table.column or *.column"}
+	tableForm         = form{fewest: 1, most: 2, takesCatalog: true, text: "table or schema.table"}
+	columnForm        = form{fewest: 2, most: 3, takesCatalog: true, text: "table.column, schema.table.column or *.column"}
 	functionForm      = form{fewest: 1, most: 2, text: "function or schema.function"}
-	tableOrColumnForm = form{fewest: 1, most: 3, text: "table or table.column, with or without a schema"}
+	tableOrColumnForm = form{fewest: 1, most: 3, takesCatalog: true, text: "table or table.column, with or without a schema"}
 )
 
 // parsePatterns reads the comma-separated lists of one flag.
@@ -50,8 +63,8 @@ func parsePatterns(flag string, lists []string, want form) ([]Pattern, error) {
 				continue
 			}
 			pattern, ok := parsePattern(text)
-			if !ok || len(pattern.parts) < want.fewest || len(pattern.parts) > want.most {
-				return nil, fmt.Errorf("%s: %q is not of the form %s", flag, text, want.text)
+			if !ok || !want.fits(len(pattern.parts)) {
+				return nil, want.refuse(flag, text)
 			}
 			patterns = append(patterns, pattern)
 		}
@@ -99,6 +112,16 @@ func unquote(name string) string {
 
 // matches compares the pattern with the end of a full name, so a shorter pattern means any schema.
 func (p Pattern) matches(name ...string) bool {
+	if p.inCatalogs {
+		catalog, schema, _ := strings.Cut(name[0], ".")
+		if len(p.parts) == len(name) && p.home != "" && catalog != p.home {
+			return false
+		}
+		name = slices.Concat([]string{catalog, schema}, name[1:])
+	}
+	if len(p.parts) > len(name) {
+		return false
+	}
 	name = name[len(name)-len(p.parts):]
 	for i, part := range p.parts {
 		if !part.expression.MatchString(name[i]) {
@@ -117,7 +140,7 @@ func (p Pattern) namesTable(table *engine.Table) bool {
 // cutLast parts a pattern of columns into that of their tables and that of their names.
 func (p Pattern) cutLast() (Pattern, *regexp.Regexp) {
 	last := len(p.parts) - 1
-	return Pattern{parts: p.parts[:last]}, p.parts[last].expression
+	return Pattern{parts: p.parts[:last], inCatalogs: p.inCatalogs}, p.parts[last].expression
 }
 
 // bare reports whether the pattern has no schema.

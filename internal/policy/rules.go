@@ -3,6 +3,8 @@ package policy
 import (
 	"cmp"
 	"slices"
+
+	"sqlward/internal/engine"
 )
 
 // Lists are the owner's choices as typed: each entry may hold several patterns, parted by commas.
@@ -46,9 +48,42 @@ func NewRules(lists Lists) (Rules, error) {
 // Closed reports whether the rules expose nothing because no allow-list was given for a shared server.
 func (r Rules) Closed(shared bool) bool { return shared && !r.hasAllowList }
 
-// NamesSchemas reports whether anything is allowed with its schema.
-func (r Rules) NamesSchemas() bool {
-	return slices.ContainsFunc(slices.Concat(r.allow, r.allowFunction), func(p Pattern) bool { return !p.bare() })
+// Schemas returns those in which anything is allowed with its schema.
+func (r Rules) Schemas() (schemas []engine.SchemaPattern) {
+	for _, p := range slices.Concat(r.allow, r.allowFunction) {
+		switch names := nameParts(p.text); len(names) {
+		case 2:
+			schemas = append(schemas, engine.SchemaPattern{Schema: names[0]})
+		case 3:
+			schemas = append(schemas, engine.SchemaPattern{Catalog: names[0], Schema: names[1]})
+		}
+	}
+	return schemas
+}
+
+// Fit readies the patterns for an engine's catalogs, and fails if one names a catalog where there are none.
+// A schema that is allowed without one is in the home catalog, and one that is denied is in any.
+func (r Rules) Fit(info engine.Info) (Rules, error) {
+	var err error
+	fit := func(patterns []Pattern, flag string, want form, home string) []Pattern {
+		patterns = slices.Clone(patterns)
+		for i, p := range patterns {
+			patterns[i].inCatalogs, patterns[i].home = info.HomeCatalog != "", home
+			if len(p.parts) > want.most && info.HomeCatalog == "" {
+				err = want.refuse(flag, p.text)
+			}
+		}
+		return slices.DeleteFunc(patterns, func(p Pattern) bool { return len(p.parts) > want.most && !p.inCatalogs })
+	}
+	r.allow = fit(r.allow, "--allow", tableForm, info.HomeCatalog)
+	r.deny = fit(r.deny, "--deny", tableForm, "")
+	r.denyColumn = fit(r.denyColumn, "--deny-column", columnForm, "")
+	r.require = fit(r.require, "--require", tableOrColumnForm, "")
+	r.comments = slices.Clone(r.comments)
+	for i := range r.comments {
+		r.comments[i].pattern.inCatalogs = info.HomeCatalog != ""
+	}
+	return r, err
 }
 
 // NamesColumns reports whether anything is served only if some column is found.

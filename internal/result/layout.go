@@ -38,6 +38,7 @@ type Summary struct {
 	Limit      int
 	NextOffset int64
 	Elapsed    time.Duration
+	Scanned    *int64
 	Warnings   []string
 	Notes      []string
 	Plan       string
@@ -51,6 +52,9 @@ func (s Summary) appendCounts(out []byte, open, equals string) []byte {
 	if s.Limit > 0 {
 		out = strconv.AppendInt(field("limit"), int64(s.Limit), 10)
 		out = strconv.AppendInt(field("next_offset"), s.NextOffset, 10)
+	}
+	if s.Scanned != nil {
+		out = strconv.AppendInt(field("scanned_bytes"), *s.Scanned, 10)
 	}
 	return appendFloat(field("elapsed_ms"), Milliseconds(s.Elapsed))
 }

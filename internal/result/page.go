@@ -164,6 +164,8 @@ func (p *Page) fitting(warnings []string) []string {
 // An Outcome is what a page is told once its read has ended.
 type Outcome struct {
 	Elapsed time.Duration
+	// Scanned is set if the engine counts the bytes that it reads.
+	Scanned *int64
 	Plan    string
 	// Warnings are likely causes of a wrong answer.
 	Warnings []string
@@ -228,7 +230,7 @@ func (p *Page) Finish(outcome Outcome) (*Finished, error) {
 }
 
 func (p *Page) summarize(outcome Outcome, plan string) Summary {
-	s := Summary{RowCount: p.Len(), More: p.more, Elapsed: outcome.Elapsed, Plan: plan, Warnings: outcome.Warnings, Notes: slices.Clone(outcome.Notes)}
+	s := Summary{RowCount: p.Len(), More: p.more, Elapsed: outcome.Elapsed, Scanned: outcome.Scanned, Plan: plan, Warnings: outcome.Warnings, Notes: slices.Clone(outcome.Notes)}
 	if p.more && !p.Final {
 		s.Limit = p.Limit
 		s.NextOffset = p.Offset + int64(p.Len())

@@ -32,7 +32,7 @@ type contentBlock struct {
 func (s *Server) callTool(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
 	s.calls.Add(1)
 	defer s.calls.Add(-1)
-	stopProgress := reportProgress(ctx, request)
+	ctx, stopProgress := reportProgress(ctx, request)
 	defer stopProgress()
 
 	stateless := request.ProtocolVersion() >= statelessProtocol

@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -90,13 +91,12 @@ func (s Suite) warningsLoseNoRows(t *testing.T) {
 
 // wardsScript has text in all three places: visible, in a hidden column and in a hidden table.
 func wardsScript(hidden ...string) string {
-	script := `CREATE TABLE beds (id INTEGER PRIMARY KEY, ward VARCHAR(20), size VARCHAR(5), nurse_id INTEGER);
-		INSERT INTO beds VALUES (1, 'north', '9', 1), (2, 'north', '9', 1), (3, 'south', '10', 7);`
+	const beds = "CREATE TABLE beds (id INTEGER PRIMARY KEY, ward VARCHAR(20), size VARCHAR(5), nurse_id INTEGER"
 	if hidden == nil {
-		return script + "CREATE TABLE spare (n INTEGER)"
+		return beds + `); INSERT INTO beds VALUES (1, 'north', '9', 1), (2, 'north', '9', 1), (3, 'south', '10', 7); CREATE TABLE spare (n INTEGER)`
 	}
-	return script + fmt.Sprintf(`ALTER TABLE beds ADD patient VARCHAR(20);
-		UPDATE beds SET patient = CASE id WHEN 1 THEN '%s' ELSE '%s' END;
+	return beds + fmt.Sprintf(`, patient VARCHAR(20));
+		INSERT INTO beds VALUES (1, 'north', '9', 1, '%s'), (2, 'north', '9', 1, '%s'), (3, 'south', '10', 7, '%[2]s');
 		CREATE TABLE nurses (id INTEGER PRIMARY KEY, ward VARCHAR(20));
 		INSERT INTO nurses VALUES (1, '%[1]s'), (%[3]s, '%[2]s');
 		CREATE VIEW rota AS SELECT ward FROM nurses`, hidden[0], hidden[1], hidden[2])
@@ -121,7 +121,8 @@ func (s Suite) answersMissWhatIsHidden(t *testing.T) {
 			}
 		}
 	}
-	compare("profile_table", Args{"table_name": "beds"}, `"duplicates":1`)
+	// Two rows differ in the key alone, which Trino does not know to be one.
+	compare("profile_table", Args{"table_name": "beds"}, cmp.Or(map[string]string{"trino": `"unique":["id"]`}[s.Dialect], `"duplicates":1`))
 	compare("profile_table", Args{"table_name": "beds", "columns": "patient"}, "has no column")
 	compare("profile_table", Args{"table_name": "nurses"}, "TABLE_NOT_FOUND")
 	compare("sample_table", Args{"table_name": "beds", "limit": 2}, "south")
@@ -131,12 +132,12 @@ func (s Suite) answersMissWhatIsHidden(t *testing.T) {
 	for _, pattern := range []string{"nurses", "rota", "patient"} {
 		compare("find_value", Args{"value": "nord", "pattern": pattern}, "matches the pattern")
 	}
-	for _, sql := range []string{
+	for _, sql := range s.selectedOf([]string{
 		"SELECT * FROM beds WHERE ward = 'nord'",
 		"SELECT max(size) FROM beds",
 		"SELECT sum(a.nurse_id) FROM (SELECT * FROM beds) a JOIN beds b USING (ward)",
-		"SELECT count(*) FROM beds NATURAL JOIN (SELECT ward FROM beds) w",
-	} {
+		"[-trino] SELECT count(*) FROM beds NATURAL JOIN (SELECT ward FROM beds) w",
+	}) {
 		compare("query", Args{"query": sql}, `"warnings"`)
 	}
 }

@@ -52,7 +52,7 @@ func (s Suite) hiddenDataMakesNoDifference(t *testing.T) {
 	other := s.Serve(t, s.Create(t, withHidden([3]int{70000, 1, 900}, "(2, 700), (3, 4), (3, 5)")).Target, flags...)
 	bare := s.Create(t, withoutHidden)
 
-	count, answered, warned, faults := Rounds("SQLWARD_TEST_QUERIES", 1000), 0, 0, 0
+	count, answered, warned, faults := Rounds("SQLWARD_TEST_QUERIES", cmp.Or(s.Queries, 1000)), 0, 0, 0
 	for seed := 0; seed < count && faults < 5; seed++ {
 		g := &generator{Rand: rand.New(rand.NewPCG(1, uint64(seed))), dialect: s.Dialect}
 		sql, _ := g.query(2, 0, nil, nil)
@@ -169,10 +169,10 @@ func (s Suite) strictQuotes(sql string) string {
 	return doubleQuoted.ReplaceAllString(sql, "`$1`")
 }
 
-// sameReply allows another order of rows on DuckDB, whose threads make it vary from run to run,
+// sameReply allows another order of rows on DuckDB and Trino, whose threads make it vary from run to run,
 // and on MariaDB after a window function, which leaves ties in no fixed order.
 func (s Suite) sameReply(sql string, a, b Reply) bool {
-	unordered := s.Dialect == "duckdb" || s.Server == "mariadb" && strings.Contains(sql, " OVER (")
+	unordered := s.Dialect == "duckdb" || s.Dialect == "trino" || s.Server == "mariadb" && strings.Contains(sql, " OVER (")
 	if unordered && !a.Failed && !b.Failed {
 		return a.Field("columns") == b.Field("columns") && a.Field("warnings") == b.Field("warnings") && sortedRows(textRows(a)) == sortedRows(textRows(b))
 	}

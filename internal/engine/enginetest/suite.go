@@ -24,6 +24,8 @@ type Suite struct {
 	Server string
 	// OnlyRollsBack is true if the second layer lets a write run, and undoes it.
 	OnlyRollsBack bool
+	// Queries, if set, is how many the test of hiding generates, where each takes long.
+	Queries int
 	// extraFlags go to every server.
 	extraFlags []string
 }
@@ -72,6 +74,20 @@ func (s Suite) Run(t *testing.T) {
 	t.Run("timeout", s.timeout)
 	t.Run("cancellation", s.cancellation)
 	t.Run("concurrent calls", s.concurrentCalls)
+}
+
+// RunReads checks the part of the contract that holds for an engine without writes, keys or indexes.
+func (s Suite) RunReads(t *testing.T) {
+	for _, file := range []string{"reads", "refusals", "exposure", "charts", s.Dialect} {
+		t.Run(file, func(t *testing.T) { s.runFiles(t, "testdata/"+file+".txt") })
+	}
+	t.Run("pages cover the result", s.pagesCoverTheResult)
+	t.Run("replies keep to the byte budget", s.repliesKeepToTheBudget)
+	t.Run("hidden data makes no difference", s.hiddenDataMakesNoDifference)
+	t.Run("answers miss what is hidden", s.answersMissWhatIsHidden)
+	t.Run("exports hold the whole result", s.exportsHoldTheWholeResult)
+	t.Run("timeout", s.timeout)
+	t.Run("cancellation", s.cancellation)
 }
 
 // Create makes a database from a script.

@@ -45,7 +45,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	c.lease = catalogLease{}
 	idle := len(counts) > 0 && running == c.idleThreads(ctx)
 	within := scope{Schema: c.db.name}
-	if c.db.options.OtherSchemas {
+	if len(c.db.options.Schemas) > 0 {
 		within = scope{}
 	}
 	started := time.Now()

@@ -10,7 +10,22 @@ import (
 func (s Syntax) Quote(name string) string { return enclose(name, s.NameQuotes[:1]) }
 
 // QuoteIn returns a name with its schema, both quoted.
-func (s Syntax) QuoteIn(schema, name string) string { return s.Quote(schema) + "." + s.Quote(name) }
+func (s Syntax) QuoteIn(schema, name string) string {
+	return s.QuoteSchema(schema) + "." + s.Quote(name)
+}
+
+// QuoteSchema is Quote for a schema, which may have its catalog before it.
+func (s Syntax) QuoteSchema(schema string) string { return s.writeSchema(schema, s.Quote) }
+
+// DisplaySchema is Display for a schema.
+func (s Syntax) DisplaySchema(schema string) string { return s.writeSchema(schema, s.Display) }
+
+func (s Syntax) writeSchema(schema string, write func(string) string) string {
+	if catalog, own, found := strings.Cut(schema, "."); found && s.Catalogs {
+		return write(catalog) + "." + write(own)
+	}
+	return write(schema)
+}
 
 // Display returns name as a person would write it in SQL: quoted only where it must be.
 func (s Syntax) Display(name string) string {

@@ -31,6 +31,8 @@ type Syntax struct {
 	NameQuotes string
 	// Sigils lists the characters that start a placeholder.
 	Sigils string
+	// Catalogs is true if a schema is written catalog.schema.
+	Catalogs bool
 	// FoldsToLower is true when a name with capitals must be quoted.
 	FoldsToLower bool
 	// Reserved reports whether a lower-case word must be quoted to serve as a name.
