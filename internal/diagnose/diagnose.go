@@ -145,6 +145,9 @@ func Run(ctx context.Context, call *gateway.Call, only string) (*Diagnosis, erro
 			x.run(ctx, each)
 		}
 	}
+	if d := &x.diagnosis; len(d.Findings)+len(d.Unchecked)+len(d.Passed) == 0 {
+		d.Unchecked = []Unchecked{{Check: "all", Why: call.Gateway.Info().Dialect + " has nothing for these checks."}}
+	}
 	slices.SortStableFunc(x.diagnosis.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	return &x.diagnosis, x.err
 }

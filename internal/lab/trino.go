@@ -30,7 +30,10 @@ type TrinoServer struct {
 }
 
 // The login of a TrinoServer's TLSPort.
-const TrinoUser, TrinoPassword = "reader", "p@ss word"
+const (
+	TrinoUser     = "reader"
+	TrinoPassword = "p@ss word"
+)
 
 // Trino starts the server in the conda environment that $SQLWARD_TEST_TRINO names.
 func Trino() (*TrinoServer, error) {

@@ -31,7 +31,7 @@ func TestPatternsHaveAForm(t *testing.T) {
 		want  string
 	}{
 		"spaces and empty items": {Lists{Allow: []string{" a , ,b.c,"}}, accepted},
-		"too many parts":         {Lists{Allow: []string{"a.b.c"}}, `--allow: "a.b.c" is not of the form table or schema.table`},
+		"too many parts":         {Lists{Allow: []string{"a.b.c.d"}}, `--allow: "a.b.c.d" is not of the form table or schema.table`},
 		"an empty part":          {Lists{Deny: []string{"a,b."}}, `--deny: "b." is not of the form table or schema.table`},
 		"a shell's quotes":       {Lists{Deny: []string{"'*'"}}, `--deny: "'*'" is not of the form table or schema.table`},
 		"a column with no table": {Lists{DenyColumn: []string{"email"}}, `--deny-column: "email" is not of the form table.column, schema.table.column or *.column`},

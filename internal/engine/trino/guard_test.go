@@ -25,7 +25,7 @@ func FuzzInspect(f *testing.F) {
 
 // FuzzOnlyFoundTablesHaveFullNames checks what the guard rests on: any name of three parts that is sent is a table that was reported.
 func FuzzOnlyFoundTablesHaveFullNames(f *testing.F) {
-	for _, sql := range []string{"SELECT a.b.c, s.t.x, c.s.t.*, a.b.c.d FROM s.t", "TABLE a.b.c", "SELECT 1 FROM t x.y.z, (a . b . c) JOIN \"a\".b.c", "SHOW STATS FOR t"} {
+	for _, sql := range []string{"SELECT a.b.c, s.t.x, c.s.t.*, a.b.c.d FROM s.t", "TABLE a.b.c", "SELECT 1 FROM t x.y.z, (a . b . c) JOIN \"a\".b.c", "SHOW STATS FOR t", `SELECT 1 FROM t"u"`} {
 		f.Add(sql)
 	}
 	d := opened(f, "trino://u@localhost/c/s", engine.Options{})

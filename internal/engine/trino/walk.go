@@ -243,7 +243,7 @@ func (w *walker) table(name sqltext.Terms, ctes []string) *engine.TableRef {
 		w.sideTables = append(w.sideTables, engine.Name{Schema: fullSchema(parts[0], parts[1]), Name: parts[2]})
 	}
 	w.named[ref.Start] = true
-	w.facts.Edits = append(w.facts.Edits, sqltext.Edit{Span: name.Span(), Text: " " + Syntax.QuoteIn(fullSchema(parts[0], parts[1]), parts[2])})
+	w.facts.Edits = append(w.facts.Edits, sqltext.Edit{Span: name.Span(), Text: " " + Syntax.QuoteIn(fullSchema(parts[0], parts[1]), parts[2]) + " "})
 	w.facts.Tables = append(w.facts.Tables, ref)
 	return &w.facts.Tables[len(w.facts.Tables)-1]
 }
