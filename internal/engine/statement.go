@@ -24,6 +24,8 @@ type Statement struct {
 	Effect Effect
 	// Verb names the statement, or the clause that makes it more than a read: "DELETE", "FOR UPDATE".
 	Verb string
+	// Instead, if set, tells what to do in the place of a statement that is Unaccounted.
+	Instead string
 	// Plannable is true of a query that Conn.Plan can explain.
 	Plannable bool
 	// Explains is true when the statement's rows are a plan.

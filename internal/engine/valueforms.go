@@ -12,6 +12,10 @@ type ValueForms struct {
 	DividesWhole bool
 	// Text makes SQL of any type fit for the functions of text, and has it compare letter for letter.
 	Text func(sql string) string
+	// NestedText is set if Text cannot take JSON, an array or the like. It gives "" for a type that has no text.
+	NestedText func(sql, columnType string) string
+	// ByteCount is the function for the length of a binary value, if that is not octet_length.
+	ByteCount string
 	// Like is true of a result of Text that fits any of some patterns, whatever the case of its ASCII letters. The patterns have those in lower case.
 	Like func(text string, patterns []string) string
 	// NotASCII is a condition on the result of Text.

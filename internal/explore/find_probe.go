@@ -39,8 +39,17 @@ func (f *finder) couldHold(column engine.Column) bool {
 	case family == engine.BoolFamily:
 		return f.Forms.LooseTypes
 	default:
-		return family != engine.BinaryFamily && !strings.Contains(column.Type, "vector") && !strings.HasPrefix(column.Type, "geo")
+		return family != engine.BinaryFamily && !strings.Contains(column.Type, "vector") && !strings.HasPrefix(column.Type, "geo") && f.textOf(column) != ""
 	}
+}
+
+// textOf returns "" for a column that the engine cannot give as text.
+func (f *finder) textOf(column engine.Column) string {
+	name := f.Syntax.Quote(column.Name)
+	if f.Forms.NestedText != nil && engine.FamilyOf(column.Type) == engine.JSONFamily {
+		return f.Forms.NestedText(name, column.Type)
+	}
+	return f.Forms.Text(name)
 }
 
 // search has the database pass on only the texts that could be alike, each with its count. The parts change only if it succeeds.
@@ -78,7 +87,7 @@ func (f *finder) arm(number int, p *part, width int, sieve func(text string) str
 	var texts, sifted, names []string
 	for i, column := range p.columns {
 		name := fmt.Sprint("v", i)
-		text := f.Forms.Text(f.Syntax.Quote(column.Name))
+		text := f.textOf(column)
 		condition := sieve(name)
 		if engine.FamilyOf(column.Type).IsNumber() && plainNumber().MatchString(f.sought.Text) {
 			text = fmt.Sprintf("CASE WHEN %s THEN %s END", f.equals(column), text)

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -144,7 +145,7 @@ func (p *profiler) tallyRows(ctx context.Context, from string, limit int, within
 	for i, column := range p.columns {
 		list[i] = p.Syntax.Quote(column.Name)
 		if isBinary(column) {
-			list[i] = "octet_length(" + list[i] + ")"
+			list[i] = cmp.Or(p.Forms.ByteCount, "octet_length") + "(" + list[i] + ")"
 		}
 		setAside[i] = slices.Contains(p.PrimaryKey(p.table), column.Name)
 	}

@@ -122,7 +122,7 @@ func (g *Grant) Clarify(err *engine.Error) {
 		err.Hint = "A table has that column, but it cannot be named in that part of the statement."
 	case len(near) > 0:
 		err.Hint = "Did you mean " + e.syntax.Display(columns[near[0]]) + "?"
-	case strings.Contains(g.sql, `"`+err.UnknownColumn+`"`):
+	case strings.Contains(g.sql, `"`+err.UnknownColumn+`"`) && !strings.HasPrefix(err.UnknownColumn, "$"):
 		err.Hint = "Double quotes make a name. A string takes single quotes."
 	default:
 		err.Hint = "describe_table lists a table's columns."

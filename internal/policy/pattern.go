@@ -18,6 +18,8 @@ type Pattern struct {
 	// home, if set, is then the one that it means by a schema alone.
 	inCatalogs bool
 	home       string
+	// denies is true of a pattern that hides. What it has for a schema may then be a catalog as well.
+	denies bool
 }
 
 type part struct {
@@ -112,13 +114,17 @@ func unquote(name string) string {
 
 // matches compares the pattern with the end of a full name, so a shorter pattern means any schema.
 func (p Pattern) matches(name ...string) bool {
-	if p.inCatalogs {
-		catalog, schema, _ := strings.Cut(name[0], ".")
-		if len(p.parts) == len(name) && p.home != "" && catalog != p.home {
-			return false
-		}
-		name = slices.Concat([]string{catalog, schema}, name[1:])
+	if !p.inCatalogs {
+		return p.endsName(name)
 	}
+	catalog, schema, _ := strings.Cut(name[0], ".")
+	if len(p.parts) == len(name) && p.home != "" && catalog != p.home {
+		return false
+	}
+	return p.endsName(slices.Concat([]string{catalog, schema}, name[1:])) || p.denies && p.endsName(slices.Concat([]string{catalog}, name[1:]))
+}
+
+func (p Pattern) endsName(name []string) bool {
 	if len(p.parts) > len(name) {
 		return false
 	}
@@ -140,7 +146,7 @@ func (p Pattern) namesTable(table *engine.Table) bool {
 // cutLast parts a pattern of columns into that of their tables and that of their names.
 func (p Pattern) cutLast() (Pattern, *regexp.Regexp) {
 	last := len(p.parts) - 1
-	return Pattern{parts: p.parts[:last], inCatalogs: p.inCatalogs}, p.parts[last].expression
+	return Pattern{parts: p.parts[:last], inCatalogs: p.inCatalogs, denies: p.denies}, p.parts[last].expression
 }
 
 // bare reports whether the pattern has no schema.

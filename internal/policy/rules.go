@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"sqlward/internal/engine"
 )
@@ -68,7 +69,9 @@ func (r Rules) Fit(info engine.Info) (Rules, error) {
 	fit := func(patterns []Pattern, flag string, want form, home string) []Pattern {
 		patterns = slices.Clone(patterns)
 		for i, p := range patterns {
-			patterns[i].inCatalogs, patterns[i].home = info.HomeCatalog != "", home
+			patterns[i].inCatalogs = info.HomeCatalog != ""
+			patterns[i].home = home
+			patterns[i].denies = strings.HasPrefix(flag, "--deny")
 			if len(p.parts) > want.most && info.HomeCatalog == "" {
 				err = want.refuse(flag, p.text)
 			}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -126,7 +127,7 @@ func (l Level) advice(statement *engine.Statement) string {
 	case effect == engine.Configures && l == WriteSchema:
 		return "A setting ends with its call. migrate takes one before the statements that it is for."
 	case effect == engine.Unaccounted, effect == engine.Configures:
-		return "No tool runs it. Give the SQL to the user, if it is needed."
+		return cmp.Or(statement.Instead, "No tool runs it. Give the SQL to the user, if it is needed.")
 	case effect == engine.Reads:
 		return "Use query."
 	case statement.Explains:

@@ -46,6 +46,9 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	})
 	if failure, ok := errors.AsType[*engine.Error](err); ok {
 		failure.Position = bound.OriginalPosition(failure.Position)
+		if blamesOurLimit(failure, read) {
+			failure.Message = "the statement ends too soon"
+		}
 		// A new catalog takes several queries, and matters to an error in the statement only if columns were left out.
 		failure.BasisHeld = failure.BasisHeld || failure.Code == engine.SQLError && (check.held || !read.Basis.WithColumns)
 	}

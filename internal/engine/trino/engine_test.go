@@ -53,6 +53,16 @@ func TestValuesBindBack(t *testing.T) {
 	}
 }
 
+func TestNestedAndBinaryColumnsAreExplored(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE t AS SELECT 'Oslo' AS city, X'00ff' AS photo, ARRAY['Bergen'] AS stops, JSON '{"to":"Molde"}' AS trip,
+		MAP(ARRAY[DATE '2020-01-02'], ARRAY[1]) AS days, CAST(ROW(X'00', TIME '01:02:03', 'a') AS row(b varbinary, t time, c char(1))) AS odd`)
+	agent := suite.Serve(t, db.Target, "--allow-all")
+	for value, column := range map[string]string{"Oslo": "city", "Bergen": "stops", "Molde": "trip"} {
+		WantText(t, agent.Call("find_value", Args{"value": value}).Text, column)
+	}
+	WantText(t, agent.Call("profile_table", Args{"table_name": "t"}).Text, "Oslo")
+}
+
 func TestSchemaChangesAreSeen(t *testing.T) {
 	db := inLake(t, `CREATE TABLE shown AS SELECT 1 AS id, 'SECRET' AS note; CREATE TABLE vault AS SELECT 99 AS id; CREATE TABLE plain AS SELECT 2 AS id;
 		CREATE VIEW inner1 AS SELECT id FROM shown; CREATE VIEW outer1 AS SELECT id FROM inner1`)

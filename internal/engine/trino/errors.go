@@ -11,6 +11,7 @@ import (
 
 	"sqlward/internal/engine"
 	"sqlward/internal/engine/route"
+	"sqlward/internal/engine/sqltext"
 	"sqlward/internal/lazy"
 	"sqlward/internal/written"
 )
@@ -74,6 +75,8 @@ func (c *client) queryFailure(server *trino.ErrTrino, sql string) error {
 		if match := unknownColumn().FindStringSubmatch(message); match != nil {
 			failure.UnknownColumn = match[1]
 		}
+	case name == "TYPE_MISMATCH" && strings.Contains(message, "varchar"):
+		failure.Hint = "Trino converts no text by itself. Write DATE '2025-01-31', or CAST(… AS type)."
 	case name == "EXCEEDED_SCAN_LIMIT":
 		return scannedTooMuch(c.transport.maxScan)
 	case name == "EXCEEDED_TIME_LIMIT" || name == "EXCEEDED_CPU_LIMIT":
@@ -107,4 +110,11 @@ func position(sql string, at trino.ErrorLocation) int {
 		return 0
 	}
 	return utf8.RuneCountInString(strings.Join(lines[:at.LineNumber-1], "")) + at.ColumnNumber
+}
+
+// blamesOurLimit reports whether a syntax error lies in the LIMIT that was put after the agent's statement.
+func blamesOurLimit(failure *engine.Error, read engine.Read) bool {
+	limit := strings.LastIndex(read.SQL, "LIMIT ")
+	isOurs := read.Facts != nil && read.Facts.Limit.Form == engine.Appendable && !read.Whole && limit >= 0
+	return isOurs && strings.HasPrefix(failure.Message, "mismatched input") && failure.Position >= sqltext.Position(read.SQL, limit)
 }

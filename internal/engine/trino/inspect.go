@@ -11,7 +11,11 @@ import (
 func (h home) inspect(sql string) []engine.Statement {
 	var statements []engine.Statement
 	for _, terms := range split(Syntax.Terms(sql, sqltext.Span{End: len(sql)})) {
-		statements = append(statements, *h.walk(unbracketed(terms)).facts)
+		facts := h.walk(unbracketed(terms)).facts
+		statements = append(statements, *facts)
+		if facts.Verb == "WITH FUNCTION" {
+			break // the semicolons that follow may be those of its body
+		}
 	}
 	return statements
 }
@@ -45,12 +49,6 @@ func split(terms sqltext.Terms) (statements []sqltext.Terms) {
 
 var queryStarts = []string{"select", "with", "values", "table", "("}
 
-var effects = map[string]engine.Effect{
-	"insert": engine.ChangesRows, "update": engine.ChangesRows, "delete": engine.ChangesRows, "merge": engine.ChangesRows,
-	"create": engine.ChangesSchema, "alter": engine.ChangesSchema, "drop": engine.ChangesSchema, "truncate": engine.ChangesSchema, "comment": engine.ChangesSchema,
-	"begin": engine.ControlsTransaction, "start": engine.ControlsTransaction, "commit": engine.ControlsTransaction, "rollback": engine.ControlsTransaction,
-}
-
 // walk takes one statement.
 func (h home) walk(terms sqltext.Terms) *walker {
 	w := &walker{home: h, facts: &engine.Statement{Span: terms.Span(), Effect: engine.Reads, Verb: "SELECT"}, named: map[int]bool{}}
@@ -69,20 +67,31 @@ func (h home) walk(terms sqltext.Terms) *walker {
 		w.refuse(first)
 	}
 	w.closeOtherNames(terms)
-	var marks []engine.Mark
-	for _, term := range terms {
-		if term.Kind == sqltext.Placeholder {
+	w.facts.NumberPlaceholders(placeholders(terms), "?")
+	return w
+}
+
+// placeholders passes over the PATTERN of a row pattern match, where ? and $ belong to the pattern.
+func placeholders(terms sqltext.Terms) (marks []engine.Mark) {
+	for len(terms) > 0 {
+		term := terms[0]
+		terms = terms[1:]
+		switch {
+		case term.Is("pattern") && terms.At(0).Is("("):
+			_, terms = terms.Bracketed()
+		case term.Kind == sqltext.Placeholder:
 			marks = append(marks, engine.Mark{Span: term.Span, Name: term.Text[1:]})
 		}
 	}
-	w.facts.NumberPlaceholders(marks, "?")
-	return w
+	return marks
 }
 
 // refuse takes the first word of a statement that is no read.
 func (w *walker) refuse(verb sqltext.Token) {
-	w.facts.Verb = strings.ToUpper(verb.Text[:min(len(verb.Text), 30)])
-	w.facts.Effect = effects[engine.LowerASCII(verb.Text)]
+	w.facts.Refuse(strings.ToUpper(verb.Text[:min(len(verb.Text), 30)]))
+	if verb.IsAny("begin", "start", "commit", "rollback") {
+		w.facts.Effect = engine.ControlsTransaction
+	}
 }
 
 func pastExplain(terms sqltext.Terms) sqltext.Terms {

@@ -27,6 +27,9 @@ func (w *walker) show(terms sqltext.Terms) {
 		w.facts.Tables = []engine.TableRef{{Name: engine.Name{Schema: fullSchema(w.catalog, informationSchema), Name: allTables}, Start: terms[0].Start}}
 		w.facts.Edits = []sqltext.Edit{sqltext.Insert(what.End, " FROM "+Syntax.QuoteSchema(fullSchema(w.catalog, w.schema)))}
 	case what.Is("functions") && (len(terms) == 2 || terms.At(2).Is("like")):
+	case what.IsAny("catalogs", "schemas", "tables"):
+		w.facts.Refuse("this SHOW")
+		w.facts.Instead = "list_tables gives the tables of every catalog and schema that is exposed."
 	default:
 		w.facts.Refuse("this SHOW")
 	}

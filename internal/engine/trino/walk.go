@@ -146,8 +146,17 @@ func (w *walker) name(terms sqltext.Terms, ctes []string, at place) sqltext.Term
 		w.facts.Calls = noteCall(w.facts.Calls, folded(name[0]))
 	case at == atTable:
 		w.fromItem(name, rest, ctes)
+	case len(name) == 1 && name[0].Is("current_catalog"):
+		w.writeOut(name[0], w.catalog)
+	case len(name) == 1 && name[0].Is("current_schema") && w.schema != "":
+		w.writeOut(name[0], w.schema)
 	}
 	return rest
+}
+
+// writeOut puts its value in the place of a keyword that the server, having no default catalog, would answer with NULL.
+func (w *walker) writeOut(keyword sqltext.Token, value string) {
+	w.facts.Edits = append(w.facts.Edits, sqltext.Edit{Span: keyword.Span, Text: " VARCHAR " + sqltext.Literal(value) + " "})
 }
 
 // notAliases may follow a table.
