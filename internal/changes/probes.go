@@ -47,7 +47,8 @@ func (w *Watch) plan(ctx context.Context) error {
 		case c.Verb == "update":
 			w.probeUpdate(own, choosing)
 		case !w.returns || w.cascades:
-			w.Before = append(w.Before, w.probe(w.matched(own, "", engine.ToRemove), w.beforeSink(own, nil)))
+			parents, sink := w.seekParents(own, w.beforeSink(own, nil))
+			w.Before = append(w.Before, w.probe(w.matched(own, parents, engine.ToRemove), sink))
 			w.rereads = w.rereads || !w.repeatable
 		}
 		if own.shape.transient && c.Verb != "delete" {
@@ -141,7 +142,8 @@ func (w *Watch) probeUpdate(own *target, choosing sqltext.Terms) {
 	if moved != nil || w.cascades {
 		purpose = engine.ToRemove
 	}
-	w.Before = append(w.Before, w.probe(w.matched(own, newValues, purpose), w.beforeSink(own, moved)))
+	parents, sink := w.seekParents(own, w.beforeSink(own, moved))
+	w.Before = append(w.Before, w.probe(w.matched(own, newValues+parents, purpose), sink))
 	isAssigned := func(term sqltext.Token) bool {
 		return slices.ContainsFunc(w.clauses.Set, func(a sqltext.Assignment) bool { return strings.EqualFold(a.Column, term.Name()) })
 	}

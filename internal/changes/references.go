@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/engine/sqltext"
 )
 
 // findOrphan tells of a row that the record would make refer to none, or returns "".
@@ -22,10 +23,11 @@ func (r Record) findOrphan(ctx context.Context, db Database) (string, error) {
 	schema := shapes[0].schema
 	for _, children := range shapes {
 		for _, key := range children.table.ForeignKeys {
-			if !schema.exposure.Visible(key.Target) || key.Target.Unlisted || schema.unreadable(key.Target) != "" {
+			if !schema.readsParents(key) {
 				continue
 			}
 			wanted := newValues(changes[children.table], children.places(key.Columns))
+			maps.DeleteFunc(wanted, func(_ string, tuple Row) bool { return schema.parented[referenceBy(children.table, key, tuple)] })
 			if len(wanted) == 0 {
 				continue
 			}
@@ -42,6 +44,52 @@ func (r Record) findOrphan(ctx context.Context, db Database) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+func (s *Schema) readsParents(key engine.ForeignKey) bool {
+	return s.exposure.Visible(key.Target) && !key.Target.Unlisted && s.unreadable(key.Target) == ""
+}
+
+// seekParents has a query for rows as they were also tell which of them have their parents, so that findOrphan need not ask.
+// It returns what the select list needs added, and the sink for its rows.
+func (w *Watch) seekParents(own *target, sink engine.Sink) (list string, _ engine.Sink) {
+	keys := w.keysToRestore(own)
+	if len(keys) == 0 {
+		return "", sink
+	}
+	const parent = "sqlward_parent"
+	quote := w.schema.syntax.Quote
+	for _, key := range keys {
+		same := own.shape.list(own.shape.places(key.Columns), " AND ", func(i int, column engine.Column) string {
+			return parent + "." + quote(key.References[i]) + " = " + own.shape.name(own.alias, column)
+		})
+		list += ", (SELECT 1 FROM " + w.schema.shapeOf(key.Target).quoted() + " AS " + parent + " WHERE " + same + " LIMIT 1)"
+	}
+	return list, rowFunc(func(values []engine.Value) bool {
+		row, found := values[:len(values)-len(keys)], values[len(values)-len(keys):]
+		for i, key := range keys {
+			if found[i].Kind != engine.Null && !w.recorder.Full() {
+				tuple := rowOf(row[:len(own.shape.columns)]).pick(own.shape.places(key.Columns))
+				w.schema.parented[referenceBy(own.shape.table, key, tuple)] = true
+			}
+		}
+		return sink.Row(row)
+	})
+}
+
+// keysToRestore returns the foreign keys to which an undo of the statement would give their old values, if parents are to be sought at all.
+func (w *Watch) keysToRestore(own *target) (keys []engine.ForeignKey) {
+	if w.schema.parented == nil {
+		return nil
+	}
+	for _, key := range own.shape.table.ForeignKeys {
+		isSet := func(assignment sqltext.Assignment) bool { return hasName(key.Columns, assignment.Column) }
+		changes := w.clauses.Verb == "delete" || slices.ContainsFunc(w.clauses.Set, isSet)
+		if changes && w.schema.readsParents(key) && own.shape.places(key.Columns) != nil && w.schema.shapeOf(key.Target).places(key.References) != nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // newValues returns the tuples without a NULL that changes put into some columns. Each is under its looseSpelling.
@@ -109,13 +157,13 @@ func (r Record) removesAParentEarly() bool {
 
 // A reference is the values in the columns of a table's foreign key.
 type reference struct {
-	table   *engine.Table
-	columns string
-	values  Row
+	table, parent *engine.Table
+	columns       string
+	values        Row
 }
 
 func referenceBy(table *engine.Table, key engine.ForeignKey, values Row) reference {
-	return reference{table: table, columns: strings.Join(key.Columns, ","), values: values}
+	return reference{table: table, parent: key.Target, columns: strings.Join(slices.Concat(key.Columns, key.References), ","), values: values}
 }
 
 // goneParents holds the references whose parents have gone in a way that the key acts on.

@@ -18,11 +18,17 @@ type Schema struct {
 	// keysOnly is true if rows are wanted only to count what foreign keys do.
 	keysOnly bool
 	shapes   map[*engine.Table]*shape
+	// parented holds the references whose parents a watch has seen. It is nil where a query to find those costs next to nothing.
+	parented map[reference]bool
 }
 
 // NewSchema returns a schema that is for one goroutine.
 func NewSchema(exposure *policy.Exposure, info engine.Info) *Schema {
-	return &Schema{exposure: exposure, forms: info.Rows, syntax: info.Syntax, shapes: map[*engine.Table]*shape{}}
+	schema := &Schema{exposure: exposure, forms: info.Rows, syntax: info.Syntax, shapes: map[*engine.Table]*shape{}}
+	if info.Shared {
+		schema.parented = map[reference]bool{}
+	}
+	return schema
 }
 
 // A shape is the columns in which the rows of a table are kept. None is hidden.

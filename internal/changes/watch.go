@@ -159,12 +159,14 @@ func (w *Watch) addReturning(returned engine.Sink) {
 	if w.clauses.Returns {
 		opening = ", "
 	}
-	w.Statement.SQL = w.clauses.SQL[:w.clauses.End] + opening + own.shape.kept(alias)
-	keep := w.afterSink(own)
+	parents, keep := "", w.afterSink(own)
+	width := len(own.shape.columns)
 	if w.clauses.Verb == "delete" {
-		keep = w.beforeSink(own, nil)
+		parents, keep = w.seekParents(own, w.beforeSink(own, nil))
+		width += len(w.keysToRestore(own))
 	}
-	w.Statement.Sink = &splitter{agent: returned, ours: keep, width: len(own.shape.columns), hits: &own.hits}
+	w.Statement.SQL = w.clauses.SQL[:w.clauses.End] + opening + own.shape.kept(alias) + parents
+	w.Statement.Sink = &splitter{agent: returned, ours: keep, width: width, hits: &own.hits}
 }
 
 // A splitter is a Sink that parts the columns which the agent asked for from ours, which come last.

@@ -114,7 +114,7 @@ type Info struct {
 	SingleWriter bool
 	// MissesTriggers is true when its counts leave out what triggers do.
 	MissesTriggers bool
-	// BlindToKeys is true when a Basis tells nothing of the keys that point to its tables, or of the routines that their triggers call.
+	// BlindToKeys is true when the check of a table tells nothing of the keys that point to it, or of the routines that its triggers call.
 	// Such an engine does not count what foreign keys change, unless Catalog.TalliesCascades.
 	BlindToKeys bool
 	// KeepsSettings is true when a script's setting outlasts its transaction. The writer is then not Usable for another call.
@@ -181,6 +181,8 @@ type Basis struct {
 	WithColumns bool
 	// WithTriggers is true if it mattered what a change to their rows sets off.
 	WithTriggers bool
+	// WithReferrers is true if an engine that is BlindToKeys must make sure of the keys that point to them, and so of the whole catalog.
+	WithReferrers bool
 	// Fenced is true if it reads a view whose tables' statistics must not decide what is evaluated.
 	Fenced bool
 	// Calls are the functions that the statement, or a definition behind it, may call.
@@ -194,6 +196,7 @@ func (b *Basis) Add(other Basis) {
 	b.Calls = Union(b.Calls, other.Calls)
 	b.WithColumns = b.WithColumns || other.WithColumns
 	b.WithTriggers = b.WithTriggers || other.WithTriggers
+	b.WithReferrers = b.WithReferrers || other.WithReferrers
 	b.Fenced = b.Fenced || other.Fenced
 }
 

@@ -65,6 +65,8 @@ type Error struct {
 	Oversized bool
 	// Blocked is true when the call is known to have waited for another session's lock.
 	Blocked bool
+	// Aftermath is true when the Hint tells what the failure has left behind, and so must be kept.
+	Aftermath bool
 	// BasisHeld is true when the engine has just found the statement's Basis unchanged, so that no newer catalog would help.
 	BasisHeld bool
 	// Hop is the one that failed, if a connection could not be made.

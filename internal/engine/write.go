@@ -16,6 +16,7 @@ type Writable interface {
 type Writer interface {
 	Conn
 	// Begin starts a transaction for a script, in which foreign keys are enforced and a wait for a lock is bounded.
+	// To save a round trip, an engine may leave the server to hear of it with the next statement.
 	Begin(ctx context.Context, script []Statement) error
 	// Exec runs statements in order, and gives the rows of each that returns any to sink.
 	// The error of a statement has its place in the batch. After any error only Rollback may follow.
@@ -26,6 +27,12 @@ type Writer interface {
 	Commit(ctx context.Context) error
 	// Rollback ends the transaction, or else leaves the connection unusable.
 	Rollback()
+}
+
+// A LateBeginner is a Writer that leaves its Begin to go with the next statement.
+type LateBeginner interface {
+	// Begun is false until the server has answered that. A connection that is lost before then was most likely lost while it was idle.
+	Begun() bool
 }
 
 // A NumberKeeper is a Writer whose rollback can give back the numbers that new rows draw.

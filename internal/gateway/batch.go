@@ -70,6 +70,9 @@ func (t *transaction) send(ctx context.Context, last bool) error {
 	batch := engine.Batch{Last: last, Dry: t.write.script.Terms.Dry, ShownBytes: t.settings.MaxBytes, Basis: engine.Basis{Catalog: t.exposure.Catalog}}
 	for _, next := range t.pending {
 		batch.Basis.Add(next.grant.Basis)
+		if t.session.gateway.db.info.BlindToKeys && !t.session.fresh && next.write.Facts.Does(engine.Update, engine.Delete) {
+			batch.Basis.WithReferrers = true
+		}
 		if next.watch != nil {
 			batch.Basis.WithColumns = true
 			batch.ShownBytes = 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +36,10 @@ func (s *Session) run(ctx context.Context, work func() error) error {
 		return err
 	}
 	failure.Blocked = true
-	failure.Hint = blockedHint(blocker)
+	if !failure.Aftermath {
+		failure.Hint = ""
+	}
+	failure.Hint = strings.TrimSpace(blockedHint(blocker) + " " + failure.Hint)
 	return errors.Join(failure, err)
 }
 

@@ -105,12 +105,17 @@ func (t *transaction) preview(ctx context.Context) error {
 		t.noteDryRun()
 		return nil
 	}
+	t.session.inTransaction = isTransient(err) && t.hasBegun()
 	t.rollBack()
 	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Transient {
 		return failure.WithHint("Nothing was changed. It is safe to send the call again.")
 	}
-	t.session.inTransaction = false
 	return err
+}
+
+func (t *transaction) hasBegun() bool {
+	late, isLate := t.writer.(engine.LateBeginner)
+	return !isLate || late.Begun()
 }
 
 func (t *transaction) begin(ctx context.Context) error {

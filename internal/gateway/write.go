@@ -168,9 +168,8 @@ func (w *Write) Preview(ctx context.Context, newSink func() engine.Sink) (*Chang
 }
 
 func (w *Write) freshness() Freshness {
-	blindToKeys := w.call.Gateway.db.info.BlindToKeys
 	needsFresh := func(statement engine.Statement) bool {
-		return statement.Effect != engine.ChangesRows || len(statement.Parts) > 0 || blindToKeys && statement.Does(engine.Update, engine.Delete)
+		return statement.Effect != engine.ChangesRows || len(statement.Parts) > 0
 	}
 	if w.undoes != nil || w.plan.Stepwise() || slices.ContainsFunc(w.statements, needsFresh) {
 		return FreshCatalog

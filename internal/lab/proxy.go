@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"net/url"
@@ -14,7 +15,7 @@ import (
 type Proxy struct {
 	// Turns counts the times that a client spoke after the server had.
 	Turns atomic.Int64
-	// Delay holds back whatever a client sends.
+	// Delay holds back whatever a client sends, each piece from when it was sent.
 	Delay atomic.Int64
 	// Inspect, if set, sees what a client sends. If it returns false, that is passed on and the connection is cut before the answer.
 	Inspect atomic.Pointer[func(sent []byte) bool]
@@ -62,6 +63,8 @@ func (p *Proxy) forward(client net.Conn, port int) {
 	p.open[client] = true
 	p.mu.Unlock()
 
+	fromClient := p.delayed(client)
+	defer fromClient.Close()
 	var answered, muted atomic.Bool
 	go func() {
 		defer client.Close()
@@ -77,7 +80,6 @@ func (p *Proxy) forward(client net.Conn, port int) {
 		if answered.Swap(false) {
 			p.Turns.Add(1)
 		}
-		time.Sleep(time.Duration(p.Delay.Load()))
 		if inspect := p.Inspect.Load(); inspect != nil && !(*inspect)(data) {
 			muted.Store(true)
 		}
@@ -86,11 +88,36 @@ func (p *Proxy) forward(client net.Conn, port int) {
 			return len(data), err
 		}
 		return server.Write(data)
-	}), client)
+	}), fromClient)
 
 	p.mu.Lock()
 	delete(p.open, client)
 	p.mu.Unlock()
+}
+
+// delayed gives what a client sends once its time has come. Pieces that follow each other wait together, as on a long link.
+func (p *Proxy) delayed(client net.Conn) io.ReadCloser {
+	type piece struct {
+		data []byte
+		due  time.Time
+	}
+	underWay := make(chan piece, 64)
+	go func() {
+		defer close(underWay)
+		_, _ = io.Copy(writerFunc(func(data []byte) (int, error) {
+			underWay <- piece{data: bytes.Clone(data), due: time.Now().Add(time.Duration(p.Delay.Load()))}
+			return len(data), nil
+		}), client)
+	}()
+	arrived, arrive := io.Pipe()
+	go func() {
+		defer arrive.Close()
+		for next := range underWay {
+			time.Sleep(time.Until(next.due))
+			_, _ = arrive.Write(next.data) // it fails only once nobody reads
+		}
+	}()
+	return arrived
 }
 
 type writerFunc func([]byte) (int, error)

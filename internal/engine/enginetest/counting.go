@@ -56,3 +56,8 @@ func (w countingWriter) KeepNumbers(ctx context.Context, tables []*engine.Table,
 	}
 	return false, nil
 }
+
+func (w countingWriter) Begun() bool {
+	late, isLate := w.Writer.(engine.LateBeginner)
+	return !isLate || late.Begun()
+}

@@ -57,6 +57,11 @@ func (c *conn) transactOnce(ctx context.Context, statements []stmt) (counter str
 		opening, closing = "BEGIN", "ROLLBACK"
 		s = &stream{db: c.db}
 	}
+	if s.unbegun != nil {
+		if _, err := s.inOrder(ctx, false); err != nil {
+			return "", nil, err
+		}
+	}
 	result, err := s.batch(ctx, enclosed(opening, closing, statements), c.keepsStreams && c.open == nil)
 	if err != nil {
 		return "", nil, err

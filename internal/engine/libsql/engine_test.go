@@ -94,3 +94,5 @@ func TestRowsPastTheServersReplyLimitStillPage(t *testing.T) {
 	WantText(t, agent.Query("SELECT * FROM t ORDER BY n").Text, `"row_count":1,"has_more":true`, `"rows":[[1,"xxx`)
 	agent.WantError("SELECT zeroblob(11000000)", engine.SQLError, "larger than one reply")
 }
+
+func TestRoundTrips(t *testing.T) { suite.CountRoundTrips(t) }

@@ -22,6 +22,8 @@ type stream struct {
 	lost bool
 	// faltered is true once a batch has failed to reach its last step, since the server may then have ended the transaction.
 	faltered bool
+	// unbegun holds the statements that start its transaction, until they have succeeded.
+	unbegun []stmt
 	// moved is where the server has asked the rest of the stream to go, or nil.
 	moved *url.URL
 }
@@ -55,6 +57,32 @@ func (s *stream) batch(ctx context.Context, steps []step, thenClose bool) (*batc
 	}
 	s.faltered = result.Results[len(steps)-1] == nil
 	return result, nil
+}
+
+// inOrder starts any transaction that waits, and runs each statement only if the one before succeeded. It returns their results up to the first error.
+func (s *stream) inOrder(ctx context.Context, thenClose bool, statements ...stmt) ([]*stmtResult, error) {
+	opening := len(s.unbegun)
+	var steps []step
+	for i, statement := range slices.Concat(s.unbegun, statements) {
+		steps = append(steps, step{Stmt: statement})
+		if i > 0 {
+			steps[i].Condition = after(i - 1)
+		}
+	}
+	result, err := s.batch(ctx, steps, thenClose)
+	if err != nil {
+		return nil, err
+	}
+	answers := s.db.answers(result)
+	failed := slices.IndexFunc(answers, func(a answer) bool { return a.err != nil })
+	if 0 <= failed && failed < opening {
+		return nil, answers[failed].err
+	}
+	s.unbegun = nil
+	if failed >= 0 {
+		return result.Results[opening:failed], answers[failed].err
+	}
+	return result.Results[opening:], nil
 }
 
 func (s step) bindsBadText() bool {

@@ -27,15 +27,10 @@ func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
 	return &writer{conn: c}, nil
 }
 
-func (w *writer) Begin(ctx context.Context, script []engine.Statement) error {
-	w.open = &stream{db: w.db}
+// Begin leaves the transaction to start with the next request.
+func (w *writer) Begin(ctx context.Context, script []engine.Statement) (err error) {
+	w.open = &stream{db: w.db, unbegun: []stmt{{SQL: sqlitedialect.KeysPragma(script)}, {SQL: "BEGIN IMMEDIATE"}}}
 	w.orphans = nil
-	_, err := w.inOrder(ctx, false, stmt{SQL: sqlitedialect.KeysPragma(script)}, stmt{SQL: "BEGIN IMMEDIATE"})
-	if err != nil {
-		w.open.close(ctx)
-		w.open = nil
-		return err
-	}
 	if !sqlitedialect.SuspendsKeys(script) {
 		return nil
 	}
@@ -46,26 +41,8 @@ func (w *writer) Begin(ctx context.Context, script []engine.Statement) error {
 	return err
 }
 
-// inOrder runs each statement only if the one before succeeded. It returns the results up to the first error.
-func (w *writer) inOrder(ctx context.Context, thenClose bool, statements ...stmt) ([]*stmtResult, error) {
-	steps := make([]step, len(statements))
-	for i, statement := range statements {
-		steps[i].Stmt = statement
-		if i > 0 {
-			steps[i].Condition = after(i - 1)
-		}
-	}
-	result, err := w.open.batch(ctx, steps, thenClose)
-	if err != nil {
-		return nil, err
-	}
-	for i, a := range w.db.answers(result) {
-		if a.err != nil {
-			return result.Results[:i], a.err
-		}
-	}
-	return result.Results, nil
-}
+// Begun implements engine.LateBeginner.
+func (w *writer) Begun() bool { return w.open.unbegun == nil }
 
 // Exec is one request, unless foreign keys are suspended.
 func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (engine.Tally, error) {
@@ -80,7 +57,7 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 			request = append(request, stmt{SQL: "PRAGMA foreign_key_check(" + sqlitedialect.Syntax.Quote(table.Name) + ")"})
 		}
 	}
-	results, err := w.inOrder(ctx, false, request...)
+	results, err := w.open.inOrder(ctx, false, request...)
 	if len(results) == 0 {
 		return engine.Tally{}, err
 	}
@@ -150,6 +127,9 @@ func (*writer) Uncounted(statement engine.Write, _ *engine.Catalog) engine.Uncou
 // Commit rolls back in the same request, since a COMMIT that fails leaves the transaction open.
 func (w *writer) Commit(ctx context.Context) error {
 	defer func() { w.open = nil }()
+	if !w.Begun() {
+		return nil // nothing has run
+	}
 	steps := []step{
 		{Stmt: stmt{SQL: "COMMIT"}},
 		{Condition: &condition{Type: "error", Step: 0}, Stmt: stmt{SQL: "ROLLBACK"}},
@@ -165,8 +145,10 @@ func (w *writer) Commit(ctx context.Context) error {
 func (w *writer) Rollback() {
 	ctx, cancel := context.WithTimeout(context.Background(), rollbackTime)
 	defer cancel()
-	if w.open.baton != nil || !w.keepsStreams {
-		_, _ = w.inOrder(ctx, w.keepsStreams, stmt{SQL: "ROLLBACK"})
+	if !w.Begun() {
+		w.open.close(ctx)
+	} else if w.open.baton != nil || !w.keepsStreams {
+		_, _ = w.open.inOrder(ctx, w.keepsStreams, stmt{SQL: "ROLLBACK"})
 	}
 	w.open = nil
 }

@@ -26,11 +26,12 @@ type idGuard struct {
 	table  *engine.Table
 	alias  string
 	column *engine.Column
-	nextID float64
+	// owner is the table that has it.
+	owner *engine.Table
 }
 
 // idGuards returns a guard for each AUTO_INCREMENT column that a statement may give a value.
-func (w *writer) idGuards(statement engine.Write, catalog *engine.Catalog) []idGuard {
+func idGuards(statement engine.Write, catalog *engine.Catalog) []idGuard {
 	var guards []idGuard
 	for _, step := range statement.Effects.Steps {
 		facts := factsOf(catalog).tables[step.Table]
@@ -48,7 +49,7 @@ func (w *writer) idGuards(statement engine.Write, catalog *engine.Catalog) []idG
 					table:   table,
 					alias:   cmp.Or(ref.Alias, ref.Name.Name),
 					column:  facts.autoIncrement,
-					nextID:  max(w.nextIDs[step.Table], 1),
+					owner:   step.Table,
 				})
 			}
 		}
@@ -127,20 +128,28 @@ func (w *writer) checkIDs(ctx context.Context, g idGuard, ids givenIDs, statemen
 		ids.rows += rows
 	}
 	w.insertedRows += ids.rows
-	room := w.insertedRows
-	if !batch.Dry {
-		room += (g.lastID() - g.nextID) / spareIDsDivisor
-	}
 	// The one row of a lone INSERT stays if it is stored at all.
 	cannotRollBack := statement.Alone && ids.rows == 1 && len(statement.Effects.Firings) == 0 && !statement.Facts.MayReplace
-	if ids.highest < g.nextID+room || cannotRollBack {
+	if ids.highest == 0 || cannotRollBack {
+		return nil
+	}
+	// The checks that tell the next id may be waiting still.
+	if err := w.sendAsides(ctx); err != nil {
+		return err
+	}
+	nextID := max(w.nextIDs[g.owner], 1)
+	room := w.insertedRows
+	if !batch.Dry {
+		room += (g.lastID() - nextID) / spareIDsDivisor
+	}
+	if ids.highest < nextID+room {
 		return nil
 	}
 	hint := "Leave the column out, or first insert the row with the highest id in a call of its own, without dry_run or expect_rows."
 	if !statement.Facts.Does(engine.Insert) {
 		hint = "Choose a lower id. A call without dry_run may go a little further."
 	}
-	return engine.Errorf(engine.StatementRefused, "this %s would move the table's AUTO_INCREMENT far past %.0f, and no rollback would move it back", g.column.Name, g.nextID).
+	return engine.Errorf(engine.StatementRefused, "this %s would move the table's AUTO_INCREMENT far past %.0f, and no rollback would move it back", g.column.Name, nextID).
 		WithHint("%s", hint)
 }
 

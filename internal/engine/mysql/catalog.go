@@ -6,9 +6,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"sqlward/internal/engine"
 )
@@ -19,8 +20,6 @@ const informationSchema = "information_schema"
 type catalogFacts struct {
 	mariaDB bool
 	tables  map[*engine.Table]*tableFacts
-	// verified holds, by table, a SHOW CREATE TABLE that is known to agree with the catalog.
-	verified sync.Map
 }
 
 type tableFacts struct {
@@ -30,6 +29,17 @@ type tableFacts struct {
 	autoIncrement *engine.Column
 	partitioned   bool
 	storage       string
+	// definition is a SHOW CREATE TABLE that is known to agree with the catalog.
+	definition atomic.Pointer[string]
+	// gateRejected is true once the server has rejected the statement that proves it to be no view, as for lack of a right.
+	gateRejected atomic.Bool
+}
+
+func (f *tableFacts) verified() string {
+	if definition := f.definition.Load(); definition != nil {
+		return *definition
+	}
+	return ""
 }
 
 // note adds to the fingerprint.
@@ -73,6 +83,8 @@ type loader struct {
 	keysWithActions int
 	// grantHint tells the owner how to show the account all keys and triggers.
 	grantHint string
+	// version takes in every row.
+	version hash.Hash
 }
 
 func (c *conn) newLoader() *loader {
@@ -88,6 +100,7 @@ func (c *conn) newLoader() *loader {
 			IsSystemName:  isSystemName,
 			Private:       &catalogFacts{tables: tables, mariaDB: c.mariaDB},
 		},
+		version:     sha256.New(),
 		tables:      tables,
 		brokenViews: map[*engine.Table]bool{},
 		viewSQL:     map[*engine.Table]string{},
@@ -99,41 +112,58 @@ func (c *conn) newLoader() *loader {
 	}
 }
 
-// load reads a catalog. That of one table has only what its fingerprint needs.
+// load reads a catalog, in one round trip for what any has, and one for what only some have.
 func (c *conn) load(ctx context.Context, s scope) (*engine.Catalog, error) {
 	l := c.newLoader()
-	version := sha256.New()
-	var line []byte
-	for _, q := range c.catalogQueries(ctx, l, s) {
-		if q.needed != nil && !q.needed() {
-			continue
-		}
-		rows, err := c.rows(ctx, q.width, q.sql)
-		if err != nil {
-			return nil, err
-		}
-		// The order of a table's own rows matters, but the server gives the tables in any order.
-		slices.SortStableFunc(rows, func(a, b []string) int { return slices.Compare(a[:2], b[:2]) })
-		for _, row := range rows {
-			line = appendFields(line[:0], row...)
-			version.Write(line)
-			q.add(l.catalog.Table(engine.Name{Schema: row[0], Name: row[1]}), row)
-		}
+	if err := c.sendAsides(ctx, l.asides(c.firstQueries(l, s))...); err != nil {
+		return nil, err
 	}
-	oneTable := s.Name != ""
-	if !oneTable && c.db.options.Writable {
+	if err := c.sendAsides(ctx, l.asides(c.laterQueries(ctx, l, s))...); err != nil {
+		return nil, err
+	}
+	if c.db.options.Writable {
 		seesTriggers, err := c.noteWhatIsUnseen(ctx, l)
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprint(version, l.catalog.Blind, seesTriggers, l.catalog.TalliesCascades)
+		fmt.Fprint(l.version, l.catalog.Blind, seesTriggers, l.catalog.TalliesCascades)
 	}
-	l.catalog.Version = hex.EncodeToString(version.Sum(nil))
-	if !oneTable {
-		l.addBuiltins()
-		l.define(c.db.name)
-	}
+	l.catalog.Version = hex.EncodeToString(l.version.Sum(nil))
+	l.addBuiltins()
+	l.define(c.db.name)
 	return l.catalog, nil
+}
+
+// fingerprinting returns the asides that read no more of one table than its fingerprint needs.
+func (l *loader) fingerprinting(table *engine.Table, partitioned bool) []aside {
+	s := scope(table.QualifiedName())
+	queries := l.tableQueries(s)
+	if partitioned {
+		queries = append(queries, l.partitionsQuery(s))
+	}
+	return l.asides(queries)
+}
+
+func (l *loader) asides(queries []catalogQuery) []aside {
+	asides := make([]aside, len(queries))
+	for i, q := range queries {
+		asides[i] = aside{sql: q.sql, width: q.width, take: func(rows engine.Rows) error {
+			l.addRows(q, rows)
+			return nil
+		}}
+	}
+	return asides
+}
+
+func (l *loader) addRows(q catalogQuery, rows engine.Rows) {
+	// The order of a table's own rows matters, but the server gives the tables in any order.
+	slices.SortStableFunc(rows, func(a, b []string) int { return slices.Compare(a[:2], b[:2]) })
+	var line []byte
+	for _, row := range rows {
+		line = appendFields(line[:0], row...)
+		l.version.Write(line)
+		q.add(l.catalog.Table(engine.Name{Schema: row[0], Name: row[1]}), row)
+	}
 }
 
 // noteWhatIsUnseen finds out which keys, triggers and cascades the server keeps from this account.
@@ -174,8 +204,6 @@ type catalogQuery struct {
 	width int
 	// add takes a row, and its table if the catalog has it.
 	add func(table *engine.Table, row []string)
-	// needed, if set, can skip the query, for which MariaDB would open every table.
-	needed func() bool
 }
 
 // ofKnownTable passes a row on without its schema and table. It drops the rows of a table that was made after the tables were listed.
@@ -187,42 +215,51 @@ func ofKnownTable(add func(*engine.Table, []string)) func(*engine.Table, []strin
 	}
 }
 
-func (c *conn) catalogQueries(ctx context.Context, l *loader, s scope) []catalogQuery {
+func (l *loader) tableQueries(s scope) []catalogQuery {
 	where := s.where("table_schema")
-	queries := []catalogQuery{
+	return []catalogQuery{
 		{sql: tablesSQL + where, width: 8, add: l.addTable},
 		{sql: columnsSQL + where + " ORDER BY ordinal_position", width: 9, add: ofKnownTable(l.addColumn)},
 		{sql: viewsSQL + where, width: 3, add: ofKnownTable(l.addView)},
-		{sql: partitionsSQL + where + " AND partition_method IS NOT NULL", width: 5, add: ofKnownTable(l.addPartitionKey), needed: l.hasPartitions},
 		{sql: keysSQL + where + keysOrder, width: 8, add: ofKnownTable(l.addKey)},
 	}
-	if s.Name != "" {
-		return queries
-	}
-	if c.mariaDB {
-		queries = append(queries, catalogQuery{sql: checksSQL + s.where("constraint_schema"), width: 3, add: ofKnownTable(markJSON), needed: l.hasLongText})
-	}
-	queries = append(queries,
-		// An account with only SELECT sees keys, but on MariaDB not what they do on a change.
-		catalogQuery{sql: actionsSQL + s.where("constraint_schema") + " ORDER BY 3", width: 5, add: ofKnownTable(l.addKeyActions), needed: l.hasForeignKeys},
-		catalogQuery{sql: routinesSQL + s.where("routine_schema"), width: 5, add: l.addRoutine},
-	)
+}
+
+func (l *loader) partitionsQuery(s scope) catalogQuery {
+	return catalogQuery{sql: partitionsSQL + s.where("table_schema") + " AND partition_method IS NOT NULL", width: 5, add: ofKnownTable(l.addPartitionKey)}
+}
+
+func (c *conn) firstQueries(l *loader, s scope) []catalogQuery {
+	queries := append(l.tableQueries(s), catalogQuery{sql: routinesSQL + scope{Schema: s.Schema}.where("routine_schema"), width: 5, add: l.addRoutine})
 	if !c.db.options.Writable {
 		return queries
 	}
-	queries = append(queries, catalogQuery{sql: triggersSQL + s.where("event_object_schema") + " ORDER BY 3", width: 5, add: ofKnownTable(l.addTrigger)})
-	if s.Schema == "" {
+	return append(queries, catalogQuery{sql: triggersSQL + s.where("event_object_schema") + " ORDER BY 3", width: 5, add: ofKnownTable(l.addTrigger)})
+}
+
+// laterQueries leaves out each that the first ones show to be needless, since MariaDB would open every table for it.
+func (c *conn) laterQueries(ctx context.Context, l *loader, s scope) (queries []catalogQuery) {
+	if l.hasPartitions() {
+		queries = append(queries, l.partitionsQuery(s))
+	}
+	if c.mariaDB && l.hasLongText() {
+		queries = append(queries, catalogQuery{sql: checksSQL + s.where("constraint_schema"), width: 3, add: ofKnownTable(markJSON)})
+	}
+	if l.hasForeignKeys() {
+		// An account with only SELECT sees keys, but on MariaDB not what they do on a change.
+		queries = append(queries, catalogQuery{sql: actionsSQL + s.where("constraint_schema") + " ORDER BY 3", width: 5, add: ofKnownTable(l.addKeyActions)})
+	}
+	if !c.db.options.Writable || s.Schema == "" || !c.mayHaveInwardKeys(ctx) {
 		return queries
 	}
 	// A write can cascade through the keys that point into this database from others.
-	mayHaveInwardKeys := sync.OnceValue(func() bool { return c.mayHaveInwardKeys(ctx) })
 	ours := literal(s.Schema)
 	isOther := " NOT IN (" + ours + ", 'information_schema', 'performance_schema', 'mysql', 'sys')"
 	inwardKeys := keysSQL + " WHERE table_schema" + isOther + " AND referenced_table_schema = " + ours + keysOrder
 	inwardActions := actionsSQL + " WHERE constraint_schema" + isOther + " AND unique_constraint_schema = " + ours + " ORDER BY 3"
 	return append(queries,
-		catalogQuery{sql: inwardKeys, width: 8, add: l.addInwardKey, needed: mayHaveInwardKeys},
-		catalogQuery{sql: inwardActions, width: 5, add: ofKnownTable(l.addKeyActions), needed: mayHaveInwardKeys},
+		catalogQuery{sql: inwardKeys, width: 8, add: l.addInwardKey},
+		catalogQuery{sql: inwardActions, width: 5, add: ofKnownTable(l.addKeyActions)},
 	)
 }
 

@@ -1,8 +1,10 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"sqlward/internal/engine"
@@ -29,13 +31,35 @@ type conn struct {
 	lease catalogLease
 	// nextIDs holds the AUTO_INCREMENT of each table as it was last verified.
 	nextIDs map[*engine.Table]float64
+	// variable starts the names of the session's variables that carry parameters. An agent cannot guess it.
+	variable    string
+	transaction transactionState
+	// ahead holds the asides that go before the next query.
+	ahead []aside
 	// rolledBack, if set, is closed when the ROLLBACK that rollBackLater started has ended.
 	rolledBack chan struct{}
 }
 
+type transactionState uint8
+
+const (
+	noTransaction transactionState = iota
+	// wantedTransaction starts with the next query.
+	wantedTransaction
+	openTransaction
+)
+
+// becoming returns the aside that starts or ends a transaction.
+func (c *conn) becoming(state transactionState, sql string) aside {
+	return aside{sql: sql, take: func(engine.Rows) error {
+		c.transaction = state
+		return nil
+	}}
+}
+
 func (c *conn) Usable() bool {
 	c.awaitRollback()
-	return c.wire.Usable()
+	return c.wire.Usable() && c.mark != lostMark
 }
 
 func (c *conn) Close() {
@@ -43,8 +67,21 @@ func (c *conn) Close() {
 	c.wire.Close()
 }
 
+// leaveTransaction reports whether the server has one to be rolled back.
+func (c *conn) leaveTransaction() bool {
+	wasOpen := c.transaction == openTransaction
+	c.transaction = noTransaction
+	return wasOpen
+}
+
 // rollBack ends any transaction, or else the connection.
 func (c *conn) rollBack() {
+	if c.leaveTransaction() {
+		c.sendRollback()
+	}
+}
+
+func (c *conn) sendRollback() {
 	c.wire.SetDeadline(time.Now().Add(killGrace))
 	defer c.wire.SetDeadline(time.Time{})
 	if _, err := c.wire.Query("ROLLBACK", nil); err != nil {
@@ -55,11 +92,13 @@ func (c *conn) rollBack() {
 // rollBackLater rolls back in the background, so that the agent's reply need not wait.
 // Whatever uses the connection next must call awaitRollback first.
 func (c *conn) rollBackLater() {
-	c.awaitRollback()
+	if !c.leaveTransaction() {
+		return
+	}
 	done := make(chan struct{})
 	c.rolledBack = done
 	go func() {
-		c.rollBack()
+		c.sendRollback()
 		close(done)
 	}()
 }
@@ -71,39 +110,61 @@ func (c *conn) awaitRollback() {
 	}
 }
 
-// run sends a query, and kills it on the server when ctx ends.
+// run sends a query behind any asides that wait, and kills it on the server when ctx ends.
 // It returns the count of affected rows of each statement that succeeded. rows may be nil.
 func (c *conn) run(ctx context.Context, q query, rows wire.Receiver) (counts []wire.Count, err error) {
+	ahead := c.ahead
+	c.ahead = nil
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
+	if c.transaction == wantedTransaction {
+		ahead = slices.Insert(ahead, 0, c.becoming(openTransaction, "START TRANSACTION"))
+	}
 	c.awaitRollback()
+	killable, abandon := context.WithCancel(ctx)
+	defer abandon()
 	// Closing the socket would not do, since a server notices that only when it has something to send.
 	var giveUpAt time.Time
-	stopKilling := kit.KeepInterrupting(ctx, func() {
+	stopKilling := kit.KeepInterrupting(killable, func() {
 		if giveUpAt.IsZero() {
 			giveUpAt = time.Now().Add(killGrace)
 			c.wire.SetDeadline(giveUpAt)
 		}
 		c.kill(giveUpAt)
 	})
-	switch {
-	case q.compound:
-		counts, err = c.wire.QueryOne(q.sql, rows)
-	case q.mustPrepare():
-		counts, err = c.wire.Execute(q.sql, q.params, rows)
-	default:
-		counts, err = c.wire.Query(q.sql, rows)
-	}
+	counts, err = c.send(ahead, q, rows, abandon)
 	stopKilling()
 	if giveUpAt.IsZero() {
-		return counts, c.failure(err)
+		return counts, err
 	}
 	// A KILL that came too late would strike the next statement, so it gets one that does not matter.
 	_, _ = c.wire.Query("DO 0", nil)
 	c.wire.SetDeadline(time.Time{})
 	// Even a statement that ended well is void: SLEEP and a few others give a result when they are killed.
-	return counts, ctx.Err()
+	return counts, cmp.Or(ctx.Err(), err)
+}
+
+func (c *conn) send(ahead []aside, q query, rows wire.Receiver, abandon func()) (counts []wire.Count, err error) {
+	if !q.travelsAlone() {
+		return c.travel(ahead, q, rows, abandon)
+	}
+	if _, err := c.travel(ahead, query{}, nil, abandon); err != nil {
+		return nil, err
+	}
+	if q.compound {
+		counts, err = c.wire.QueryOne(q.sql, rows)
+	} else {
+		counts, err = c.wire.Execute(q.sql, q.params, rows)
+	}
+	return counts, c.failure(err)
+}
+
+// sendAsides sends those that wait, and some more.
+func (c *conn) sendAsides(ctx context.Context, asides ...aside) error {
+	c.ahead = append(c.ahead, asides...)
+	_, err := c.run(ctx, query{}, nil)
+	return err
 }
 
 // kill stops the running statement from a second connection, if one can be had in time.

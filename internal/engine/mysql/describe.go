@@ -23,8 +23,16 @@ var (
 func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Catalog) (*engine.Details, error) {
 	details := &engine.Details{}
 	where := scope(table.QualifiedName()).where("table_schema")
-	columns, err := c.rows(ctx, 8, `SELECT column_name, column_type, is_nullable, column_default, column_default IS NULL, extra, generation_expression, column_comment
-		FROM information_schema.columns`+where+" ORDER BY ordinal_position")
+	var columns, keys, shown engine.Rows
+	show := keeping(&shown, 2, showCreate(table))
+	show.rejected = tolerate
+	err := c.sendAsides(ctx,
+		keeping(&columns, 8, `SELECT column_name, column_type, is_nullable, column_default, column_default IS NULL, extra, generation_expression, column_comment
+			FROM information_schema.columns`+where+" ORDER BY ordinal_position"),
+		keeping(&keys, 6, "SELECT index_name, non_unique, column_name, sub_part, collation, index_type FROM information_schema.statistics"+
+			where+" AND index_name <> 'PRIMARY' ORDER BY index_name, seq_in_index"),
+		show,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -34,21 +42,15 @@ func (c *conn) Describe(ctx context.Context, table *engine.Table, _ *engine.Cata
 			details.Stamped = append(details.Stamped, row[0])
 		}
 	}
-	keys, err := c.rows(ctx, 6, "SELECT index_name, non_unique, column_name, sub_part, collation, index_type FROM information_schema.statistics"+
-		where+" AND index_name <> 'PRIMARY' ORDER BY index_name, seq_in_index")
-	if err != nil {
-		return nil, err
-	}
 	describeIndexes(details, table, keys)
-	shown, err := c.rows(ctx, 2, showCreate(table))
-	if err != nil || len(shown) == 0 {
+	if len(shown) == 0 {
 		// An account with rights on only some columns is denied this. It goes without the checks, which may tie any columns.
 		details.Ties = append(details.Ties, table.ColumnNames())
 	} else if table.Kind == "" {
 		describeChecks(details, shown[0][1])
 		narrowIndexes(details, shown[0][1])
 	}
-	return details, ctx.Err()
+	return details, nil
 }
 
 func describeChecks(details *engine.Details, definition string) {

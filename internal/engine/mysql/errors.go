@@ -19,6 +19,7 @@ const (
 	shuttingDown        = 1053
 	unknownColumn       = 1054
 	ambiguousColumn     = 1052
+	syntaxError         = 1064
 	noSuchTable         = 1146
 	tooManyForUser      = 1203
 	lockWaitTimeout     = 1205

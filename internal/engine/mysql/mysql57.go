@@ -11,7 +11,7 @@ import (
 // runInItsMode runs a query of writes. MySQL 5.7 has no setting for one statement, so there the session
 // takes the sql_mode that verbatim asks for. Only an undo's statements open so, since the agent's lose their comments.
 func (w *writer) runInItsMode(ctx context.Context, q query, rows wire.Receiver) ([]wire.Count, error) {
-	if !w.mySQL57 || !strings.HasPrefix(q.sql, verbatimOpening) {
+	if !w.mySQL57 || !strings.HasPrefix(q.statements()[0].sql, verbatimOpening) {
 		return w.run(ctx, q, rows)
 	}
 	var counts []wire.Count

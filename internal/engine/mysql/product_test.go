@@ -98,15 +98,15 @@ func asProxySQL(sql string) string {
 	}
 }
 
-// otherSessionSQL leaves a session as one that ProxySQL has newly lent.
-const otherSessionSQL = "SET " + markVariable + " = NULL, time_zone = '+05:00'; SET SESSION TRANSACTION READ WRITE;"
+// otherSessionSQL takes the mark and a setting from a session, as one that ProxySQL has newly lent would lack them.
+const otherSessionSQL = "SET " + markVariable + " = NULL, time_zone = '+05:00'"
 
 func TestBehindProxySQL(t *testing.T) {
 	db := suite.Fixture(t)
 	var moves atomic.Bool
 	target := standIn(t, db, func(sql string) string {
 		if strings.HasPrefix(sql, "START TRANSACTION") && moves.Swap(false) {
-			return otherSessionSQL + sql
+			return otherSessionSQL + strings.TrimPrefix(sql, "START TRANSACTION")
 		}
 		return asProxySQL(sql)
 	})

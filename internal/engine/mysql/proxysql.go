@@ -11,6 +11,9 @@ import (
 // a session that broke. So the session is marked, and each transaction looks for the mark.
 const markVariable = "@sqlward_session"
 
+// lostMark is that of a connection which no longer leads to its session.
+const lostMark = "lost"
+
 // ProxySQL answers these itself, but only if they are written just so.
 const (
 	proxyNameSQL = "select @@version_comment limit 1"
@@ -41,12 +44,15 @@ func (c *conn) settleBehindProxySQL(ctx context.Context) error {
 }
 
 // markCheck gives the connection up if it now leads to another session.
-func (c *conn) markCheck() check {
-	return check{sql: "SELECT '', " + markVariable + " LIMIT 1", verify: func(found string) error {
-		if found == c.mark {
-			return nil
-		}
-		c.wire.Close()
+func (c *conn) markCheck() aside {
+	moved := func() error {
+		c.mark = lostMark
 		return &engine.Error{Code: engine.Unavailable, Message: "the connection was lost: ProxySQL moved it to another session", Transient: true}
+	}
+	return aside{sql: "SELECT '', " + markVariable + " LIMIT 1", width: 2, rejected: moved, take: func(found engine.Rows) error {
+		if len(found) == 0 || found[0][1] != c.mark {
+			return moved()
+		}
+		return nil
 	}}
 }

@@ -2,8 +2,10 @@ package mysql
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,22 +20,88 @@ const drainTime = 20 * time.Millisecond
 type query struct {
 	sql    string
 	params []engine.Value
-	// script is true if we joined several statements ourselves. Their rows go to one sink.
-	script bool
+	// joined, if set, holds several statements in the place of sql. Their rows go to one sink.
+	joined []query
+	// behind holds asides that follow it, unless it travels alone or fails.
+	behind []aside
 	// compound is true of a routine, which holds semicolons and cannot be prepared.
 	compound bool
-	// floats is true if the result may have a FLOAT, which a server rounds to six digits unless the query is prepared.
+	// floats is true if the result may have a FLOAT, which a server rounds to six digits except in the binary protocol.
 	floats bool
-	// jsonColumns names the stored columns of JSON, which MariaDB sends as plain text.
-	jsonColumns []string
-	// bitColumns names the stored columns of type BIT.
-	bitColumns []string
+	// tables are those of the catalog whose columns it may give.
+	tables  []*engine.Table
+	catalog *engine.Catalog
 }
 
-// mustPrepare reports whether the query needs a prepared statement, which costs a round trip. A server takes only one statement
-// in that way. So no semicolon of the agent's can start a second, however the server reads the quotes around it.
-func (q query) mustPrepare() bool {
-	return len(q.params) > 0 || q.floats || !q.script && strings.Contains(q.sql, ";")
+func joining(texts ...string) (q query) {
+	for _, sql := range texts {
+		q.joined = append(q.joined, query{sql: sql})
+	}
+	return q
+}
+
+func (q query) statements() []query {
+	if q.sql == "" {
+		return q.joined
+	}
+	return []query{q}
+}
+
+// mustPrepare reports whether the query needs a prepared statement. A server takes only one statement in that way.
+// So no semicolon of the agent's can start a second, however the server reads the quotes around it.
+func (q query) mustPrepare() bool { return len(q.params) > 0 || strings.Contains(q.sql, ";") }
+
+// maxSpelledBytes is the most of a statement and its parameters that is written out in hexadecimal.
+const maxSpelledBytes = 128 << 10
+
+// travelsAlone reports whether the query needs round trips of its own.
+func (q query) travelsAlone() bool {
+	return q.compound || q.floats || q.mustPrepare() && q.size() > maxSpelledBytes
+}
+
+func (q query) size() int {
+	const perParameter = 64
+	size := len(q.sql)
+	for _, param := range q.params {
+		size += len(param.Bytes) + perParameter
+	}
+	return size
+}
+
+// asText returns the statements that run a query within a trip. One that must be prepared goes through variables, whose names start alike.
+func (q query) asText(variable string) []string {
+	if !q.mustPrepare() {
+		return []string{q.sql}
+	}
+	assignments := []string{"@" + variable + " = " + spelled(engine.TextValue(q.sql))}
+	var names []string
+	for i, param := range q.params {
+		names = append(names, "@"+variable+strconv.Itoa(i))
+		assignments = append(assignments, names[i]+" = "+spelled(param))
+	}
+	execute := "EXECUTE " + variable
+	if names != nil {
+		execute += " USING " + strings.Join(names, ", ")
+	}
+	return []string{"SET " + strings.Join(assignments, ", "), "PREPARE " + variable + " FROM @" + variable, execute}
+}
+
+// spelled returns a literal of the type that the binary protocol gives a parameter. No sql_mode can make SQL of it.
+func spelled(param engine.Value) string {
+	switch _, unsigned := wire.Unsigned(param); {
+	case param.Kind == engine.Null:
+		return "NULL"
+	case param.Kind == engine.Bool || param.Kind == engine.Integer:
+		return strconv.FormatInt(param.Int, 10)
+	case unsigned:
+		return "CAST(" + string(param.Bytes) + " AS UNSIGNED)"
+	case param.Kind == engine.Float:
+		return strconv.FormatFloat(param.Float, 'e', -1, 64)
+	case param.Kind == engine.Binary:
+		return "_binary x'" + hex.EncodeToString(param.Bytes) + "'"
+	default:
+		return "_utf8mb4 x'" + hex.EncodeToString(param.Bytes) + "'"
+	}
 }
 
 // query runs q and gives its rows to sink.
@@ -47,7 +115,7 @@ func (c *conn) query(ctx context.Context, q query, sink engine.Sink) error {
 		return err
 	case errors.Is(rows.stopped, errSinkFull):
 		return nil // what went wrong after the rows that were wanted does not matter
-	case errors.Is(rows.stopped, errRoundedFloat):
+	case errors.Is(rows.stopped, errRoundedFloat) && (q.behind == nil || c.transaction == openTransaction):
 		q.floats = true
 		return c.query(ctx, q, sink)
 	default:
@@ -58,18 +126,21 @@ func (c *conn) query(ctx context.Context, q query, sink engine.Sink) error {
 // rows runs a query of our own, and returns its whole result as text. Each row is sure to have at least width values.
 func (c *conn) rows(ctx context.Context, width int, sql string) (engine.Rows, error) {
 	var rows engine.Rows
-	if err := c.query(ctx, query{sql: sql}, &rows); err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(rows, func(row []string) bool { return len(row) < width }) {
-		return nil, engine.Errorf(engine.SQLError, "%s", wire.ErrMalformed)
-	}
-	return rows, nil
+	err := c.sendAsides(ctx, keeping(&rows, width, sql))
+	return rows, err
+}
+
+// keeping returns the aside that gives a query's result to rows.
+func keeping(rows *engine.Rows, width int, sql string) aside {
+	return aside{sql: sql, width: width, take: func(result engine.Rows) error {
+		*rows = result
+		return nil
+	}}
 }
 
 var (
 	errSinkFull     = errors.New("no more rows are wanted")
-	errRoundedFloat = errors.New("a query that was not prepared gave a FLOAT")
+	errRoundedFloat = errors.New("a query in the text protocol gave a FLOAT")
 )
 
 // A feeder decodes a query's rows for a sink.
@@ -77,6 +148,8 @@ type feeder struct {
 	query    query
 	sink     engine.Sink
 	decoders []decoder
+	// takesRounded is true if six digits of a FLOAT will do.
+	takesRounded bool
 	// stopped tells why further rows are dropped, or is nil.
 	stopped error
 	// kill stops the query on the server. It does nothing once the query has ended.
@@ -92,15 +165,15 @@ func (f *feeder) Columns(sent []wire.Column) {
 	if f.stopped != nil {
 		return
 	}
-	isFloat := func(column wire.Column) bool { return column.Type == "float" }
-	if slices.ContainsFunc(sent, isFloat) && !f.query.mustPrepare() {
+	isRounded := func(column wire.Column) bool { return column.Type == "float" }
+	if slices.ContainsFunc(sent, isRounded) && !f.query.travelsAlone() && !f.takesRounded {
 		f.stop(errRoundedFloat)
 		return
 	}
 	columns := make([]engine.ResultColumn, len(sent))
 	f.decoders = make([]decoder, len(sent))
 	for i, column := range sent {
-		if strings.HasSuffix(column.Type, "text") && f.query.isStored(column.Name, f.query.jsonColumns) {
+		if strings.HasSuffix(column.Type, "text") && f.query.isStored(column.Name, f.query.holdsJSON) {
 			column.Type = "json"
 		}
 		columns[i] = engine.ResultColumn{Name: column.Name, Type: column.Type}

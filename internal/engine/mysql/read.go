@@ -1,56 +1,85 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/lazy"
 )
 
 // Read checks the basis and runs the statement in one transaction, whose locks keep the tables as the check finds them.
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
-	var firstSQL []string
-	if len(read.Basis.Names) > 0 || c.mark != "" {
-		firstSQL = []string{"START TRANSACTION"}
-		defer c.rollBackLater()
+	defer c.rollBackLater()
+	q := c.bindRead(read)
+	q.behind = []aside{c.becoming(noTransaction, "ROLLBACK")}
+	verify := c.verifyOnTheWay
+	for {
+		c.transaction = wantedTransaction
+		err := verify(ctx, read.Basis)
+		if err == nil {
+			err = c.read(ctx, q, sink)
+		}
+		switch {
+		case errors.Is(err, errUnverified):
+			verify = c.verify
+		case errors.Is(err, errRoundedFloat):
+			q.floats = true
+		default:
+			return err
+		}
+		c.rollBack()
 	}
-	if err := c.verify(ctx, read.Basis, firstSQL...); err != nil {
-		return err
-	}
-	return c.read(ctx, read, sink)
 }
 
-func (c *conn) read(ctx context.Context, read engine.Read, sink engine.Sink) error {
+// selectsAll matches what may stand for all the columns of a table.
+var selectsAll = lazy.Regexp(`(?:select|distinct|all|returning|[,.])\s*\*|\btable\b`)
+
+// bindRead expects a FLOAT where a statement may name a column of that type, or casts to it.
+func (c *conn) bindRead(read engine.Read) query {
 	q := c.bind(read.SQL, read.Params, read.Facts, read.Basis.Catalog)
-	q.floats = strings.Contains(engine.LowerASCII(read.SQL), "float")
+	q.catalog = read.Basis.Catalog
 	for _, resolution := range read.Basis.Names {
-		c.expectColumns(&q, resolution.Table, read.Basis.Catalog)
+		q.tables = append(q.tables, resolution.Table)
+	}
+	sql := strings.ToLower(read.SQL)
+	q.floats = strings.Contains(sql, "float") || q.hasColumn(func(_ *engine.Table, column engine.Column) bool {
+		return isFloat(column) && (strings.Contains(sql, strings.ToLower(column.Name)) || selectsAll().MatchString(sql))
+	})
+	return q
+}
+
+func isFloat(column engine.Column) bool { return strings.HasPrefix(column.Type, "float") }
+
+func (q query) hasColumn(suits func(*engine.Table, engine.Column) bool) bool {
+	return slices.ContainsFunc(q.tables, func(table *engine.Table) bool {
+		return slices.ContainsFunc(table.Columns, func(column engine.Column) bool { return suits(table, column) })
+	})
+}
+
+func (c *conn) read(ctx context.Context, q query, sink engine.Sink) error {
+	// Without the LIMIT, ProxySQL may answer by itself that there are none.
+	var warnings engine.Rows
+	showWarnings := keeping(&warnings, 3, "SHOW WARNINGS LIMIT 65535")
+	computes := strings.Contains(q.sql, "(")
+	if computes {
+		q.behind = slices.Concat([]aside{showWarnings}, q.behind)
 	}
 	watched := &longNullWatcher{sink: sink}
 	err := c.query(ctx, q, watched)
 	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Code == engine.SQLError {
 		failure.BasisHeld = true // a new catalog can take seconds
 	}
-	if err != nil || !watched.seen || !strings.Contains(read.SQL, "(") {
+	if err != nil || !watched.seen || !computes {
 		return err
 	}
-	return c.checkOverflow(ctx)
-}
-
-// expectColumns tells a query of the columns in one of its tables whose values need care.
-func (c *conn) expectColumns(q *query, table *engine.Table, catalog *engine.Catalog) {
-	for _, column := range table.Columns {
-		switch {
-		case strings.HasPrefix(column.Type, "float"):
-			q.floats = true
-		case strings.HasPrefix(column.Type, "bit") && table.Kind == "":
-			q.bitColumns = append(q.bitColumns, column.Name)
-		case c.mariaDB && holdsJSON(column, table, catalog):
-			q.jsonColumns = append(q.jsonColumns, column.Name)
-		}
+	if warnings == nil && c.transaction == openTransaction && c.Usable() {
+		err = c.sendAsides(ctx, showWarnings)
 	}
+	return cmp.Or(overflowIn(warnings), err)
 }
 
 // A longNullWatcher is a Sink that passes all on, and notes a NULL in a column of a long type.
@@ -76,27 +105,26 @@ func (l *longNullWatcher) Row(row []engine.Value) bool {
 	return l.sink.Row(row)
 }
 
-// checkOverflow fails if the latest query warned of a value that was longer than max_allowed_packet.
-func (c *conn) checkOverflow(ctx context.Context) error {
-	if !c.Usable() {
-		return nil
-	}
-	warnings, err := c.rows(ctx, 3, "SHOW WARNINGS LIMIT 65535") // without the LIMIT, ProxySQL may answer by itself that there are none
+// overflowIn fails if a warning tells of a value that was longer than max_allowed_packet.
+func overflowIn(warnings engine.Rows) error {
 	for _, warning := range warnings {
 		if warning[1] == packetOverflowed {
 			return engine.Errorf(engine.SQLError, "%s", warning[2]).WithHint("Compute a shorter value.")
 		}
 	}
-	return err
+	return nil
+}
+
+func holdsBits(table *engine.Table, column engine.Column) bool {
+	return strings.HasPrefix(column.Type, "bit") && table.Kind == ""
 }
 
 // holdsJSON reports whether a MariaDB column is JSON, which there is a longtext with a check.
 // It looks for the check in SHOW CREATE TABLE, since information_schema shows none to an account that has only SELECT.
-func holdsJSON(column engine.Column, table *engine.Table, catalog *engine.Catalog) bool {
-	if column.Type != "longtext" {
-		return column.Type == "json"
+func (q query) holdsJSON(table *engine.Table, column engine.Column) bool {
+	facts := factsOf(q.catalog)
+	if column.Type != "longtext" || facts.tables[table] == nil {
+		return facts.mariaDB && column.Type == "json"
 	}
-	shown, _ := factsOf(catalog).verified.Load(table)
-	definition, _ := shown.(string)
-	return strings.Contains(definition, "CHECK (json_valid("+Syntax.Quote(column.Name)+"))")
+	return facts.mariaDB && strings.Contains(facts.tables[table].verified(), "CHECK (json_valid("+Syntax.Quote(column.Name)+"))")
 }

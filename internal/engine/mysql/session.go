@@ -36,7 +36,7 @@ func (d *database) connect(ctx context.Context, access accessMode) (*conn, error
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{db: d, wire: link}
+	c := &conn{db: d, wire: link, variable: "sqlward_" + rand.Text(), nextIDs: map[*engine.Table]float64{}}
 	if err := c.setUpSession(ctx, access); err != nil {
 		c.Close()
 		return nil, err
@@ -72,7 +72,7 @@ func (c *conn) setUpSession(ctx context.Context, access accessMode) error {
 		script = append(script, "SET "+markVariable+" = "+literal(c.mark))
 	}
 	var shown engine.Rows
-	if err := c.query(ctx, query{sql: strings.Join(script, ";"), script: true}, &shown); err != nil {
+	if err := c.query(ctx, joining(script...), &shown); err != nil {
 		return server.blame(err)
 	}
 	if len(shown) == 0 || !slices.Contains(shown[0], "ON") {

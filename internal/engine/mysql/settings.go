@@ -76,7 +76,7 @@ func (w *writer) configure(ctx context.Context, statement engine.Write) error {
 		if err := w.exec(ctx, statement.SQL, statement.Params); err != nil {
 			return err
 		}
-		return w.query(ctx, query{sql: "SET NAMES utf8mb4; SELECT @@sql_mode, @@time_zone, @@foreign_key_checks LIMIT 1", script: true}, &rows)
+		return w.query(ctx, joining("SET NAMES utf8mb4", "SELECT @@sql_mode, @@time_zone, @@foreign_key_checks LIMIT 1"), &rows)
 	})
 	if err != nil {
 		return err

@@ -27,30 +27,36 @@ func unchangedBy(update wire.Count) int64 {
 	return max(update.Affected-changed, 0)
 }
 
-// workOf reads the session's counters before and after run, which costs two round trips.
+// workOf reads the session's counters before and after run, in the round trips of its statements where it can.
 func (w *writer) workOf(ctx context.Context, run func() error) (handlerWork, error) {
-	before, err := w.workSoFar(ctx)
+	var before *handlerWork
+	w.ahead = append(w.ahead, readingWork(&before))
+	w.work = nil
+	w.counting++
+	err := run()
+	w.counting--
+	if err == nil && w.work == nil {
+		err = w.sendAsides(ctx, readingWork(&w.work))
+	}
 	if err != nil {
 		return handlerWork{}, err
 	}
-	if err := run(); err != nil {
-		return handlerWork{}, err
-	}
-	after, err := w.workSoFar(ctx)
 	return handlerWork{
-		writes:  after.writes - before.writes,
-		updates: after.updates - before.updates,
-		deletes: after.deletes - before.deletes,
-	}, err
+		writes:  w.work.writes - before.writes,
+		updates: w.work.updates - before.updates,
+		deletes: w.work.deletes - before.deletes,
+	}, nil
 }
 
-func (w *writer) workSoFar(ctx context.Context) (handlerWork, error) {
-	rows, err := w.rows(ctx, 2, "SHOW SESSION STATUS LIKE 'Handler\\_%te'")
-	counts := map[string]int64{}
-	for _, row := range rows {
-		counts[row[0]], _ = strconv.ParseInt(row[1], 10, 64)
-	}
-	return handlerWork{writes: counts["Handler_write"], updates: counts["Handler_update"], deletes: counts["Handler_delete"]}, err
+func readingWork(work **handlerWork) aside {
+	return aside{sql: "SHOW SESSION STATUS LIKE 'Handler\\_%te'", width: 2, take: func(rows engine.Rows) error {
+		counts := map[string]int64{}
+		for _, row := range rows {
+			counts[row[0]], _ = strconv.ParseInt(row[1], 10, 64)
+		}
+		*work = &handlerWork{writes: counts["Handler_write"], updates: counts["Handler_update"], deletes: counts["Handler_delete"]}
+		return nil
+	}}
 }
 
 // overwritesOthers reports whether a statement is known to change or remove rows that only the session's counters reveal.

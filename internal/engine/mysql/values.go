@@ -3,7 +3,6 @@ package mysql
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,9 +14,12 @@ import (
 // A decoder makes a value of the bytes that a server sent. A nil one leaves them as text.
 type decoder func([]byte) (engine.Value, error)
 
-// isStored reports whether a result column is one of the stored columns, and not an expression with such a name as its alias.
-func (q query) isStored(name string, stored []string) bool {
-	if !slices.ContainsFunc(stored, func(column string) bool { return strings.EqualFold(column, name) }) {
+// isStored reports whether a result column is a stored column of some kind, and not an expression with such a name as its alias.
+func (q query) isStored(name string, suits func(*engine.Table, engine.Column) bool) bool {
+	isIt := func(table *engine.Table, column engine.Column) bool {
+		return strings.EqualFold(column.Name, name) && suits(table, column)
+	}
+	if !q.hasColumn(isIt) {
 		return false
 	}
 	aliasMayFollow := false
@@ -42,7 +44,7 @@ func (q query) decoderFor(column wire.Column) decoder {
 	case "timestamp":
 		return func(raw []byte) (engine.Value, error) { return isoTimestamp(raw), nil }
 	case "bit":
-		return bitColumn{name: column.Name, width: column.Width, stored: q.isStored(column.Name, q.bitColumns)}.decode
+		return bitColumn{name: column.Name, width: column.Width, stored: q.isStored(column.Name, holdsBits)}.decode
 	default:
 		return nil
 	}

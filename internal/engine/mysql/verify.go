@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,47 +13,172 @@ import (
 	"sqlward/internal/lazy"
 )
 
-// verify fails with ErrStale if what a statement was judged on has changed. The servers keep no version of a schema, so it checks
-// each table. Before that, in the same round trip, it runs firstSQL and locks the tables against change until the transaction ends.
-func (c *conn) verify(ctx context.Context, basis engine.Basis, firstSQL ...string) error {
-	facts := factsOf(basis.Catalog)
-	// The catalog has other tables too, which are built in or which the account cannot see.
-	wasLoaded := func(table *engine.Table) bool { return facts.tables[table] != nil }
-	var named, behind []*engine.Table
-	for _, resolution := range basis.Names {
-		if wasLoaded(resolution.Table) && !slices.Contains(named, resolution.Table) {
-			named = append(named, resolution.Table)
-		}
-	}
-	for _, table := range basis.Tables {
-		if wasLoaded(table) && !slices.Contains(named, table) {
-			behind = append(behind, table)
-		}
-	}
+// errUnverified is the error of a check that cannot tell. The next one of that table will look closer.
+var errUnverified = errors.New("a table may have changed")
 
-	var checks []check
-	for _, sql := range firstSQL {
-		checks = append(checks, check{sql: sql})
+// verify fails with ErrStale if what a statement was judged on has changed. The servers keep no version of a schema, so it checks
+// each table. Before that it locks the tables against change until the transaction ends.
+func (c *conn) verify(ctx context.Context, basis engine.Basis) error {
+	for {
+		checks, err := c.checksOf(basis)
+		if err == nil && checks != nil {
+			err = c.sendAsides(ctx, checks...)
+		}
+		if err == nil {
+			return c.verifyFunctions(ctx, basis)
+		}
+		if !errors.Is(err, errUnverified) {
+			return err
+		}
 	}
+}
+
+// verifyOnTheWay is verify, but where it is safe it leaves the checks to go ahead of the next query. That may then fail with
+// errUnverified, or ErrStale, and none of its rows or errors are told.
+//
+// The server runs such a query before the checks' answers are judged. So it must itself stop at any change that could make the query do
+// what no rollback undoes: a table that has become a view, or for a write has another engine or a new trigger.
+func (c *conn) verifyOnTheWay(ctx context.Context, basis engine.Basis) (err error) {
+	facts := factsOf(basis.Catalog)
+	lacksGate := func(table *engine.Table) bool {
+		return facts.tables[table] != nil && !hasGate(table, facts.tables[table])
+	}
+	if c.mark != "" || callsAnyStored(basis) || slices.ContainsFunc(tablesOf(basis), lacksGate) {
+		return c.verify(ctx, basis)
+	}
+	c.ahead, err = c.checksOf(basis)
+	return err
+}
+
+func hasGate(table *engine.Table, facts *tableFacts) bool {
+	return table.Kind == "" && table.Definition == nil && !facts.gateRejected.Load()
+}
+
+func tablesOf(basis engine.Basis) []*engine.Table {
+	var named []*engine.Table
+	for _, resolution := range basis.Names {
+		named = append(named, resolution.Table)
+	}
+	return engine.Union(slices.Clone(basis.Tables), named)
+}
+
+func (c *conn) checksOf(basis engine.Basis) (checks []aside, err error) {
 	if c.mark != "" {
 		checks = append(checks, c.markCheck())
 	}
-	for _, table := range named {
-		// This takes the lock. A view takes those of the tables behind it.
-		checks = append(checks, check{sql: "DO EXISTS (SELECT 1 FROM " + Syntax.QuoteIn(table.Schema, table.Name) + " WHERE FALSE)"})
+	if basis.WithReferrers {
+		if !c.lease.isFor(basis.Catalog) {
+			return nil, engine.ErrStale
+		}
+		checks = append(checks, c.leaseCheck())
 	}
-	c.nextIDs = map[*engine.Table]float64{}
-	for _, table := range slices.Concat(behind, named) {
-		verifyTable := func(definition string) error { return c.verifyTable(ctx, table, definition, facts) }
-		checks = append(checks, check{sql: showCreate(table), verify: verifyTable})
-		if basis.WithTriggers {
-			checks = append(checks, c.triggerCheck(table))
+	// The catalog has other tables too, which are built in or which the account cannot see.
+	facts := factsOf(basis.Catalog)
+	tables := slices.DeleteFunc(tablesOf(basis), func(table *engine.Table) bool { return facts.tables[table] == nil })
+	for _, table := range tables {
+		if slices.ContainsFunc(basis.Names, func(resolution engine.Resolution) bool { return resolution.Table == table }) {
+			checks = append(checks, c.locking(table, facts.tables[table]))
 		}
 	}
-	if err := c.runChecks(ctx, checks); err != nil {
-		return err
+	clear(c.nextIDs)
+	for _, table := range tables {
+		if basis.WithTriggers {
+			checks = append(checks, c.writeGates(table, facts.tables[table])...)
+		}
+		checks = append(checks, c.definitionChecks(table, facts.tables[table])...)
 	}
-	return c.verifyFunctions(ctx, basis)
+	return checks, nil
+}
+
+// locking takes a table's lock. A view takes those of the tables behind it. The server rejects a hint about a view's indexes, and so that is a gate.
+func (c *conn) locking(table *engine.Table, facts *tableFacts) aside {
+	// Each server has one form in which it does not work out a view of one row, and so calls none of its functions.
+	opening := "SELECT 1 FROM DUAL WHERE"
+	if c.mariaDB {
+		opening = "DO"
+	}
+	opening += " FALSE AND EXISTS (SELECT 1 FROM " + Syntax.QuoteIn(table.Schema, table.Name)
+	if !hasGate(table, facts) {
+		return aside{sql: opening + ")", rejected: tolerate}
+	}
+	return aside{sql: opening + " USE INDEX ())", rejected: func() error {
+		facts.gateRejected.Store(true)
+		return errUnverified
+	}}
+}
+
+// writeGates only count a table's triggers. That is enough, since a write that is known to fire one is judged on a fresh catalog.
+func (c *conn) writeGates(table *engine.Table, facts *tableFacts) []aside {
+	// The number is out of range, and so an error, if the count of some rows is wrong.
+	gate := func(isWrong, rows string) aside {
+		return aside{sql: "SELECT exp(1000 * (count(*) " + isWrong + ")) FROM information_schema." + rows, rejected: c.markStale}
+	}
+	listed := slices.DeleteFunc(slices.Clone(table.Triggers), func(trigger *engine.Trigger) bool { return trigger.Assumed })
+	gates := []aside{gate(fmt.Sprint("<> ", len(listed)), "triggers WHERE event_object_schema = "+literal(table.Schema)+" AND event_object_table = "+literal(table.Name))}
+	if !hasGate(table, facts) || facts.storage == "" {
+		return gates
+	}
+	return append(gates, gate("= 0", "tables"+scope(table.QualifiedName()).where("table_schema")+" AND engine = "+literal(facts.storage)))
+}
+
+// definitionChecks compare a table's SHOW CREATE TABLE with the last. Only if there is none do they read information_schema, which is slow.
+func (c *conn) definitionChecks(table *engine.Table, facts *tableFacts) []aside {
+	shownIn := func(rows engine.Rows) string {
+		if len(rows) == 0 {
+			return ""
+		}
+		return c.withoutNextID(rows[0][1], table, facts)
+	}
+	doubt := func() error {
+		facts.definition.Store(nil)
+		return errUnverified
+	}
+	if verified := facts.verified(); verified != "" {
+		return []aside{{sql: showCreate(table), width: 2, rejected: doubt, take: func(rows engine.Rows) error {
+			if shownIn(rows) != verified {
+				return doubt()
+			}
+			return nil
+		}}}
+	}
+	var shown engine.Rows
+	show := keeping(&shown, 2, showCreate(table))
+	show.rejected = tolerate // an account with rights on only some columns is denied it
+	now := c.newLoader()
+	compare := aside{sql: "DO 0", take: func(engine.Rows) error {
+		current := now.catalog.Table(table.QualifiedName())
+		if current == nil || !bytes.Equal(now.tables[current].fingerprint, facts.fingerprint) {
+			return c.markStale()
+		}
+		facts.definition.Store(new(shownIn(shown)))
+		return nil
+	}}
+	return slices.Concat([]aside{show}, now.fingerprinting(table, facts.partitioned), []aside{compare})
+}
+
+func showCreate(table *engine.Table) string {
+	return "SHOW CREATE TABLE " + Syntax.QuoteIn(table.Schema, table.Name)
+}
+
+var autoIncrementOption = lazy.Regexp(`(?m)^(\) ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
+
+// withoutNextID takes the one thing out of a definition that rows change, and notes it.
+func (c *conn) withoutNextID(definition string, table *engine.Table, facts *tableFacts) string {
+	options := strings.Index(definition, "\n) ENGINE=")
+	if facts.autoIncrement == nil || options < 0 {
+		return definition
+	}
+	match := autoIncrementOption().FindStringSubmatch(definition[options:])
+	if match == nil {
+		return definition
+	}
+	c.nextIDs[table], _ = strconv.ParseFloat(match[2], 64)
+	return strings.Replace(definition, match[0], match[1], 1)
+}
+
+// callsAnyStored is true as well of a function that only --allow-function lets run.
+func callsAnyStored(basis engine.Basis) bool {
+	return slices.ContainsFunc(basis.Calls, func(call engine.Call) bool { return len(basis.Catalog.Functions(call)) > 0 })
 }
 
 // verifyFunctions checks the whole catalog if a statement calls a stored function, which may read any table.
@@ -69,105 +195,8 @@ func (c *conn) verifyFunctions(ctx context.Context, basis engine.Basis) error {
 	return err
 }
 
-// A check is one statement that verify sends.
-type check struct {
-	sql string
-	// verify is nil if the statement gives no rows. Otherwise it gives one, and verify takes that row's second value,
-	// or "" if the server rejected the statement.
-	verify func(answer string) error
-}
-
-// runChecks sends all the checks at once. The server stops at one that it rejects, and they are then sent again one by one.
-func (c *conn) runChecks(ctx context.Context, checks []check) error {
-	if len(checks) == 0 {
-		return nil
-	}
-	texts := make([]string, len(checks))
-	for i, each := range checks {
-		texts[i] = each.sql
-	}
-	var answers engine.Rows
-	err := c.query(ctx, query{sql: strings.Join(texts, ";"), script: true}, &answers)
-	if err != nil && !isRejection(err) {
-		return err
-	}
-	if err != nil && len(checks) > 1 {
-		return c.runChecksApart(ctx, checks)
-	}
-	for _, each := range checks {
-		if each.verify == nil {
-			continue
-		}
-		answer := ""
-		if len(answers) > 0 {
-			answer = answers[0][1]
-			answers = answers[1:]
-		}
-		if err := each.verify(answer); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// isRejection tells a statement that the server will not run from a lost connection, a lock or a timeout.
-func isRejection(err error) bool {
-	failure, ok := errors.AsType[*engine.Error](err)
-	return ok && !failure.Transient && failure.Code != engine.Busy
-}
-
-func (c *conn) runChecksApart(ctx context.Context, checks []check) error {
-	for _, each := range checks {
-		if err := c.runChecks(ctx, []check{each}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func showCreate(table *engine.Table) string {
-	return "SHOW CREATE TABLE " + Syntax.QuoteIn(table.Schema, table.Name)
-}
-
-// triggerCheck only counts the triggers. That is enough, since a write that is known to fire one is judged on a fresh catalog.
-func (c *conn) triggerCheck(table *engine.Table) check {
-	sql := "SELECT '', count(*) FROM information_schema.triggers WHERE event_object_schema = " + literal(table.Schema) + " AND event_object_table = " + literal(table.Name)
-	listed := slices.DeleteFunc(slices.Clone(table.Triggers), func(trigger *engine.Trigger) bool { return trigger.Assumed })
-	return check{sql: sql, verify: func(count string) error {
-		if count == strconv.Itoa(len(listed)) {
-			return nil
-		}
-		return c.markStale()
-	}}
-}
-
 // markStale returns ErrStale, and makes the next call of Catalog read a new one.
 func (c *conn) markStale() error {
 	c.lease = catalogLease{}
 	return engine.ErrStale
-}
-
-var autoIncrementOption = lazy.Regexp(`(?m)^(\) ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
-
-// verifyTable takes a table's SHOW CREATE TABLE. Only if that is new or missing does it read information_schema, which is slow.
-func (c *conn) verifyTable(ctx context.Context, table *engine.Table, definition string, facts *catalogFacts) error {
-	if facts.tables[table].autoIncrement != nil {
-		if match := autoIncrementOption().FindStringSubmatch(definition); match != nil {
-			c.nextIDs[table], _ = strconv.ParseFloat(match[2], 64)
-			definition = strings.Replace(definition, match[0], match[1], 1)
-		}
-	}
-	if verified, _ := facts.verified.Load(table); definition != "" && verified == definition {
-		return nil
-	}
-	now, err := c.load(ctx, scope(table.QualifiedName()))
-	if err != nil {
-		return err
-	}
-	current := now.Table(table.QualifiedName())
-	if current == nil || !bytes.Equal(factsOf(now).tables[current].fingerprint, facts.tables[table].fingerprint) {
-		return c.markStale()
-	}
-	facts.verified.Store(table, definition)
-	return nil
 }

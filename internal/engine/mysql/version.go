@@ -2,22 +2,31 @@ package mysql
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"sqlward/internal/engine"
 )
 
 // The servers keep no version of a schema, and reading a large one takes seconds. But they count each statement that could
-// change one, as it starts. So a catalog that was read while the server was idle stays true until one of these counts moves.
+// change one, as it starts. So a catalog that was read while no such statement ran stays true until one of these counts moves.
 // Innodb_system_rows and wsrep_last_committed also move as a replicated change ends, whose thread may not count as running.
 const countsSQL = `SHOW GLOBAL STATUS WHERE Variable_name REGEXP
-	'^(Com_(create|alter|drop|rename|grant|revoke|analyze|truncate|flush|import)|Innodb_system_rows_[diu]|wsrep_last_committed|Threads_running$)'`
+	'^(Com_(create|alter|drop|rename|grant|revoke|analyze|truncate|flush|import)|Innodb_system_rows_[diu]|wsrep_last_committed|Threads_running$)'
+	AND Variable_name NOT LIKE '%temporary%'`
 
-// idleSQL gives how many threads run on an idle MySQL: ours, and any event scheduler. It gives 0 on a read-only server,
-// which may be a replica, since MySQL does not count a replica's threads as running.
-const idleSQL = "SELECT IF(@@read_only OR @@innodb_read_only, 0, 1 + (@@event_scheduler = 'ON'))"
+const (
+	// idleSQL gives how many threads run on an idle MySQL: ours, and any event scheduler. It gives 0 on a read-only server,
+	// which may be a replica, since MySQL does not count a replica's threads as running.
+	idleSQL = "SELECT IF(@@read_only OR @@innodb_read_only, 0, 1 + (@@event_scheduler = 'ON'))"
+	// runningSQL gives the start of every statement that is running, our own among them. It gives none unless the account may see all,
+	// which innodb_cmp proves, nor on a replica that shares its primary's storage, and so runs none of its statements.
+	runningSQL = `SELECT left(info, 2000) FROM information_schema.processlist
+		WHERE info IS NOT NULL AND NOT @@innodb_read_only AND EXISTS (SELECT 1 FROM information_schema.innodb_cmp)`
+)
 
 // To keep its estimates of rows from growing old, a catalog is reused for only so many times as long as it took to read.
 const (
@@ -29,31 +38,55 @@ const (
 // It belongs to a connection, since a server that restarts or takes over counts anew.
 type catalogLease struct {
 	version string
-	counts  []string
-	until   time.Time
+	counts  map[string]string
+	// until is when the catalog's estimates are too old.
+	until time.Time
 }
 
-func (l catalogLease) covers(catalog *engine.Catalog, counts []string) bool {
-	return catalog != nil && catalog.Version == l.version && slices.Equal(counts, l.counts) && time.Now().Before(l.until)
+func (l catalogLease) isFor(catalog *engine.Catalog) bool {
+	return catalog != nil && catalog.Version == l.version
+}
+
+// leaseCheck fails with ErrStale if the counts have moved.
+func (c *conn) leaseCheck() aside {
+	return aside{sql: countsSQL, width: 2, rejected: c.markStale, take: func(rows engine.Rows) error {
+		now := byName(rows)
+		for name, count := range c.lease.counts {
+			if now[name] != count {
+				return c.markStale()
+			}
+		}
+		return nil
+	}}
+}
+
+func byName(status engine.Rows) map[string]string {
+	counts := map[string]string{}
+	for _, row := range status {
+		counts[row[0]] = row[1]
+	}
+	return counts
 }
 
 func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
-	counts, running := c.schemaCounts(ctx)
-	if c.lease.covers(known, counts) {
-		return known, nil
+	if c.lease.isFor(known) && time.Now().Before(c.lease.until) {
+		if err := c.sendAsides(ctx, c.leaseCheck()); !errors.Is(err, engine.ErrStale) {
+			return known, err
+		}
 	}
 	c.lease = catalogLease{}
-	idle := len(counts) > 0 && running == c.idleThreads(ctx)
 	within := scope{Schema: c.db.name}
 	if len(c.db.options.Schemas) > 0 {
 		within = scope{}
 	}
+	var before activity
+	c.ahead = before.readings(c.mariaDB)
 	started := time.Now()
 	catalog, err := c.load(ctx, within)
 	if err != nil {
 		return nil, err
 	}
-	if idle {
+	if counts := before.steadyCounts(); len(counts) > 0 {
 		term := min(leaseFactor*time.Since(started), maxLease)
 		c.lease = catalogLease{version: catalog.Version, counts: counts, until: time.Now().Add(term)}
 	}
@@ -63,32 +96,45 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	return catalog, nil
 }
 
-// schemaCounts returns the counts of countsSQL, and how many threads are running.
-// It returns no counts if the query fails. The reading of the catalog then reports any fault.
-func (c *conn) schemaCounts(ctx context.Context) (counts []string, running int) {
-	rows, err := c.rows(ctx, 2, countsSQL)
-	if err != nil {
-		return nil, 0
-	}
-	for _, row := range rows {
-		if row[0] == "Threads_running" {
-			running, _ = strconv.Atoi(row[1])
-		} else {
-			counts = append(counts, row[1])
-		}
-	}
-	return counts, running
+// An activity is what a server is doing: the results of countsSQL, idleSQL and runningSQL. One that it rejects is nil.
+type activity struct {
+	status, idleThreads, running engine.Rows
 }
 
-// idleThreads returns how many threads run when the server is idle, or -1 if that cannot be told.
-func (c *conn) idleThreads(ctx context.Context) int {
-	if c.mariaDB {
-		return 1
+// readings has the counts first. A statement that they take in has then ended, or is seen to run.
+func (a *activity) readings(mariaDB bool) []aside {
+	readings := []aside{keeping(&a.status, 2, countsSQL), keeping(&a.running, 1, runningSQL)}
+	if mariaDB {
+		a.idleThreads = engine.Rows{{"1"}}
+	} else {
+		readings = append(readings, keeping(&a.idleThreads, 1, idleSQL))
 	}
-	rows, err := c.rows(ctx, 1, idleSQL)
-	if err != nil || len(rows) == 0 || rows[0][0] == "0" {
-		return -1
+	for i := range readings {
+		readings[i].rejected = tolerate
 	}
-	threads, _ := strconv.Atoi(rows[0][0])
-	return threads
+	return readings
+}
+
+// steadyCounts returns the counts that any later change to a schema will move. It returns none if a change may be under way.
+func (a *activity) steadyCounts() map[string]string {
+	counts := byName(a.status)
+	isIdle := len(a.idleThreads) > 0 && a.idleThreads[0][0] == counts["Threads_running"]
+	delete(counts, "Threads_running")
+	switch {
+	case a.running == nil && isIdle:
+		return counts
+	case a.running == nil || slices.ContainsFunc(a.running, func(row []string) bool { return mayChangeSchema(row[0]) }):
+		return nil
+	default:
+		// These also move with the statistics of a busy table, and replicated changes are among the statements seen.
+		maps.DeleteFunc(counts, func(name, _ string) bool { return strings.HasPrefix(name, "Innodb_") })
+		return counts
+	}
+}
+
+// mayChangeSchema takes the start of a statement. No function or trigger can change a schema.
+func mayChangeSchema(sql string) bool {
+	first := Syntax.Next(sql, 0)
+	onRows := first.IsAny("select", "with", "(", "insert", "replace", "update", "delete", "do", "show", "explain", "commit", "rollback", "start")
+	return !onRows && !strings.EqualFold(sql, "BEGIN") || strings.Contains(sql[:first.Start], "!")
 }

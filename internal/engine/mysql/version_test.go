@@ -51,21 +51,54 @@ func TestAChangeThatWasUnderWayDuringAListingIsSeenByTheNext(t *testing.T) {
 	WantText(t, agent.Call("list_tables", Args{}).Text, "latecomer")
 }
 
-func TestAJoinChecksItsTablesInOneRoundTrip(t *testing.T) {
-	db := suite.Create(t, "CREATE TABLE a (n int); CREATE TABLE `b;` (n int); CREATE TABLE c (n int); CREATE TABLE vault (n int)")
+func TestABusyServerIsNotListedAnew(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (n int)")
 	proxy, target := ThroughProxy(t, db.Target)
-	agent := suite.Serve(t, target, "--allow-all", "--deny", "vault", "--max-connections", "1")
-	agent.WantRows("SELECT count(*) FROM a, `b;`, c", "[[0]]")
-	agent.WantRows("SELECT 1", "[[1]]") // the close of a prepared statement has no answer, and would hide the next turn
-	before := proxy.Turns.Load()
-	agent.WantRows("SELECT count(*) FROM a, c", "[[0]]")
-	// This waits for the ROLLBACK, which follows the check, the query and the reply.
-	agent.WantRows("SELECT 1", "[[1]]")
-	if proxy.Turns.Load() != before+4 {
-		t.Errorf("%d round trips", proxy.Turns.Load()-before)
+	agent := suite.Serve(t, target, "--allow-all", "--max-connections", "1")
+	const busy = "SELECT coalesce(max(id), 0) FROM information_schema.processlist WHERE db = database() AND state = 'User sleep'"
+	go db.Exec("/* busy */ SELECT sleep(60)") //nolint:errcheck // it is killed
+	Eventually(t, "the server is busy", func() bool { return firstValue(t, db, busy) != "0" })
+	Check(t, db.Exec("ALTER TABLE t ADD later int"))
+	WantText(t, agent.Call("list_tables", Args{}).Text, "later")
+	proxy.Inspect.Store(new(func(sent []byte) bool { return !bytes.Contains(sent, []byte("information_schema.columns")) }))
+	WantText(t, agent.Call("list_tables", Args{}).Text, "later")
+	Check(t, db.Exec("KILL "+firstValue(t, db, busy)))
+}
+
+// The statement goes to the server with its checks, so the server must be the one to stop it.
+func TestNothingLastingRunsOnAChangedTable(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE a (n int); CREATE TABLE `b;` (n int); CREATE TABLE c (n int); CREATE TABLE trace (n int) ENGINE=MyISAM")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	insert := func(table string) Reply {
+		return agent.Call("write_query", Args{"query": "INSERT INTO " + table + " VALUES (1), (2)", "dry_run": true})
 	}
-	Check(t, db.Exec("DROP TABLE c; CREATE VIEW c AS SELECT n FROM vault"))
-	agent.WantError("SELECT count(*) FROM a, `b;`, c", engine.TableNotFound)
+	for _, table := range []string{"a", "`b;`", "c"} {
+		agent.WantRows("SELECT count(*) FROM "+table, "[[0]]")
+		wantField(t, insert(table), "affected_rows", "2")
+	}
+
+	Check(t, db.Exec("DROP TABLE a; CREATE VIEW a AS SELECT get_lock(database(), 0) AS n"))
+	agent.WantError("SELECT n FROM a", engine.StatementRefused)
+	wantValue(t, db, "SELECT is_free_lock(database())", "1")
+
+	Check(t, db.Exec("ALTER TABLE `b;` ENGINE=MyISAM"))
+	WantText(t, insert("`b;`").Text, string(engine.StatementRefused))
+	wantValue(t, db, "SELECT count(*) FROM `b;`", "0")
+
+	Check(t, db.Exec("CREATE TRIGGER traced AFTER INSERT ON c FOR EACH ROW INSERT INTO trace VALUES (1)"))
+	WantText(t, insert("c").Text, string(engine.StatementRefused))
+	wantValue(t, db, "SELECT count(*) FROM trace", "0")
+}
+
+func TestAWriteRunsOnceAfterAChangeThatDoesNotMatter(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	for i, change := range []string{"DO 0", "CREATE INDEX by_n ON t (n)", "ALTER TABLE t COMMENT 'new'"} {
+		Check(t, db.Exec(change))
+		wantField(t, agent.Call("write_query", Args{"query": "INSERT INTO t VALUES (?, 1)", "parameters": []int{i + 2}}), "affected_rows", "1")
+		wantField(t, agent.Call("write_query", Args{"query": "UPDATE t SET n = n + 1 WHERE id = 1"}), "affected_rows", "1")
+	}
+	agent.WantRows("SELECT sum(n) FROM t", `[["6"]]`)
 }
 
 func TestATableAfterOneWhoseDefinitionIsDeniedIsStillChecked(t *testing.T) {
@@ -95,3 +128,5 @@ func TestAViewCannotBeReplacedBetweenItsCheckAndItsQuery(t *testing.T) {
 	agent.WantRows("SELECT word AS marker FROM shown", `[["plain"]]`)
 	WantText(t, fmt.Sprint(<-replaced), "Lock wait timeout")
 }
+
+func TestRoundTrips(t *testing.T) { suite.CountRoundTrips(t) }

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,25 +17,55 @@ type writer struct {
 	insertedRows float64
 	// spoiled is true once a script has left settings or variables in the session, and skipsKeys while it has key checks off.
 	spoiled, skipsKeys bool
+	// counting is above zero within workOf, and work then holds any reading that has followed the latest statements.
+	counting int
+	work     *handlerWork
 }
 
 func (w *writer) Usable() bool { return !w.spoiled && w.conn.Usable() }
 
-func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
+// Begin leaves the transaction to start with the first query.
+func (w *writer) Begin(context.Context, []engine.Statement) error {
 	w.insertedRows = 0
-	err := w.exec(ctx, "START TRANSACTION", nil)
-	if err != nil {
-		w.Close() // it may have begun
-	}
-	return err
+	w.transaction = wantedTransaction
+	return nil
 }
+
+// Begun implements engine.LateBeginner.
+func (w *writer) Begun() bool { return w.transaction != wantedTransaction }
 
 // Exec counts the rows that triggers change by the session's counters. Those take in cascades only if Catalog.TalliesCascades.
 func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (engine.Tally, error) {
-	if err := w.verify(ctx, batch.Basis); err != nil {
+	defer func() { w.ahead = nil }()
+	if w.transaction == wantedTransaction && len(batch.Statements) > 0 && !slices.ContainsFunc(batch.Statements, outlastsRollback) {
+		tally, err := w.execVerified(ctx, batch, sink, w.verifyOnTheWay)
+		if !errors.Is(err, errUnverified) {
+			return tally, err
+		}
+		w.rollBack()
+		_ = w.Begin(ctx, nil)
+	}
+	return w.execVerified(ctx, batch, sink, w.verify)
+}
+
+// outlastsRollback reports whether a statement may do anything that no rollback undoes.
+func outlastsRollback(statement engine.Write) bool {
+	lasts := func(step engine.Step) bool {
+		return step.Table.Irreversible || len(step.Table.Triggers) > 0 && !step.Table.Triggers[0].Assumed
+	}
+	return hasBatchToItself(statement) || statement.Facts.Irreversible || statement.Opaque || statement.Effects.Any(lasts)
+}
+
+// hasBatchToItself is true of a setting and of a schema change.
+func hasBatchToItself(statement engine.Write) bool {
+	return statement.Facts.Effect != engine.ChangesRows && !statement.IsQuery()
+}
+
+func (w *writer) execVerified(ctx context.Context, batch engine.Batch, sink engine.Sink, verify func(context.Context, engine.Basis) error) (engine.Tally, error) {
+	if err := verify(ctx, batch.Basis); err != nil {
 		return engine.Tally{}, err
 	}
-	if len(batch.Statements) > 0 && batch.Statements[0].Facts.Effect != engine.ChangesRows && !batch.Statements[0].IsQuery() {
+	if len(batch.Statements) > 0 && hasBatchToItself(batch.Statements[0]) {
 		return engine.Tally{Counts: []engine.Count{{Exact: true}}}, batch.Blame(0, w.execAlone(ctx, batch.Statements[0]))
 	}
 	if w.skipsKeys {
@@ -59,7 +90,6 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 	return tally, nil
 }
 
-// execAlone runs a setting or a schema change, which has a batch to itself.
 func (w *writer) execAlone(ctx context.Context, statement engine.Write) error {
 	if statement.Facts.Effect == engine.Configures {
 		return w.configure(ctx, statement)
@@ -134,7 +164,7 @@ func (w *writer) runAll(ctx context.Context, batch engine.Batch, to int, tally *
 	}
 	for i := from; i < to; i++ {
 		statement := batch.Statements[i]
-		for _, guard := range w.idGuards(statement, batch.Basis.Catalog) {
+		for _, guard := range idGuards(statement, batch.Basis.Catalog) {
 			ids := guard.givenIDs(statement.Params)
 			if ids.probe != "" {
 				if err := sendWaiting(); err != nil {
@@ -177,18 +207,22 @@ func (w *writer) runNext(ctx context.Context, statements []engine.Write, catalog
 func (w *writer) runJoined(ctx context.Context, statements []engine.Write, catalog *engine.Catalog) ([]wire.Count, error) {
 	q, sent := joinLeading(statements)
 	if facts := statements[0].Facts; givesRows(facts) {
-		q.floats = true // a write cannot be sent again if it gives one
+		q.catalog = catalog
 		for _, ref := range facts.Tables {
-			w.expectColumns(&q, catalog.Table(ref.Name), catalog)
+			q.tables = append(q.tables, catalog.Table(ref.Name))
 		}
+		// A write cannot be sent again if it gives a FLOAT, so any doubt counts.
+		q.floats = strings.Contains(engine.LowerASCII(q.sql), "float") || callsAnyStored(engine.Basis{Catalog: catalog, Calls: facts.Calls}) ||
+			q.hasColumn(func(_ *engine.Table, column engine.Column) bool { return isFloat(column) })
+	}
+	w.work = nil
+	if w.counting > 0 {
+		q.behind = []aside{readingWork(&w.work)}
 	}
 	rows := &feeder{query: q, sink: newRelay(statements[:sent]), kill: func() {}}
 	reported, err := w.runInItsMode(ctx, q, rows)
 	if err == nil && rows.stopped != nil {
 		return nil, rows.stopped
-	}
-	if len(reported) > sent || err == nil && len(reported) < sent {
-		return nil, engine.Errorf(engine.StatementRefused, "the server parted the statements differently")
 	}
 	if err != nil && len(reported) == sent {
 		reported = reported[:sent-1] // the last one was killed, though it gave a count
@@ -199,20 +233,24 @@ func (w *writer) runJoined(ctx context.Context, statements []engine.Write, catal
 // givesRows is true of the agent's statements that have a result.
 func givesRows(facts *engine.Statement) bool { return facts.Returns || facts.Plannable }
 
+// maxJoinedBytes keeps a trip, even in hexadecimal, within the 4 MiB that the oldest server takes by default.
+const maxJoinedBytes = 1 << 20
+
 // joinLeading returns a query for the first statements, and how many it holds. That is at least one.
 func joinLeading(statements []engine.Write) (q query, count int) {
-	var texts []string
+	size := 0
 	for _, statement := range statements {
-		alone := query{sql: statement.SQL, params: statement.Params}
-		if statement.Facts.MayReplace || givesRows(statement.Facts) || alone.mustPrepare() {
+		next := query{sql: statement.SQL, params: statement.Params}
+		size += next.size()
+		if statement.Facts.MayReplace || givesRows(statement.Facts) || next.travelsAlone() || size > maxJoinedBytes {
 			break
 		}
-		texts = append(texts, statement.SQL)
+		q.joined = append(q.joined, next)
 	}
-	if len(texts) == 0 {
+	if len(q.joined) == 0 {
 		return query{sql: statements[0].SQL, params: statements[0].Params}, 1
 	}
-	return query{sql: strings.Join(texts, ";"), script: true}, len(texts)
+	return q, len(q.joined)
 }
 
 // A relay is a Sink that gives each result of a script to the sink of its own statement.
@@ -244,7 +282,7 @@ func (r *relay) Columns(columns []engine.ResultColumn) {
 func (r *relay) Row(row []engine.Value) bool { return r.current.Row(row) }
 
 func (w *writer) Commit(ctx context.Context) error {
-	err := w.exec(ctx, "COMMIT", nil)
+	err := w.sendAsides(ctx, w.becoming(noTransaction, "COMMIT"))
 	if err != nil {
 		w.Close()
 	}
@@ -258,5 +296,5 @@ func (w *writer) Read(ctx context.Context, read engine.Read, sink engine.Sink) e
 	if err := w.verify(ctx, read.Basis); err != nil {
 		return err
 	}
-	return w.read(ctx, read, sink)
+	return w.read(ctx, w.bindRead(read), sink)
 }

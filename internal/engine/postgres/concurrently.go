@@ -125,6 +125,7 @@ func (l leftovers) explain(cause error, statement *engine.Statement) error {
 	}
 	if failure, ok := errors.AsType[*engine.Error](cause); ok {
 		failure.Hint = strings.TrimSpace(failure.Hint + " " + told)
+		failure.Aftermath = told != ""
 	}
 	return cause
 }

@@ -25,7 +25,9 @@ type conn struct {
 	writable bool
 	// inTransaction is true within that of a write or of a forecast, which other steps then join.
 	inTransaction bool
-	user          string
+	// unbegun holds the steps that start that transaction, until the server has answered them.
+	unbegun []step
+	user    string
 	// prepared holds the statements of the steps marked keepPrepared, by their SQL.
 	prepared     map[string]*pgconn.StatementDescription
 	preparations int

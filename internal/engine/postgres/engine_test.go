@@ -30,16 +30,7 @@ const ourBackends = " FROM pg_stat_activity WHERE application_name = 'sqlward' A
 
 func TestContract(t *testing.T) { suite.Run(t) }
 
-func TestWarmReadIsOneRoundTrip(t *testing.T) {
-	proxy, target := ThroughProxy(t, suite.Fixture(t).Target)
-	agent := suite.Serve(t, target, "--allow-all", "--deny", "diagnoses", "--deny-column", "*.phone", "--max-connections", "1")
-	agent.WantRows("SELECT 1", "[[1]]")
-	before := proxy.Turns.Load()
-	reply := agent.Call("query", Args{"query": "SELECT *, lower(name) FROM patients p WHERE p.id = $1", "parameters": []int{1}})
-	if turns := proxy.Turns.Load() - before; reply.Failed || turns != 1 {
-		t.Errorf("%d round trips: %s", turns, reply.Text)
-	}
-}
+func TestRoundTrips(t *testing.T) { suite.CountRoundTrips(t) }
 
 func TestSelectOnlyRoleWithAwkwardPassword(t *testing.T) {
 	const password = "p@ss#w/o:rd?"

@@ -45,11 +45,19 @@ func (c *conn) send(ctx context.Context, steps ...step) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 	pipeline := c.pg.StartPipeline(ctx)
+	// Preparing takes a snapshot, after which a transaction cannot become READ WRITE.
+	opening := c.unbegun
+	for i := range opening {
+		c.queue(pipeline, &opening[i])
+	}
+	if opening != nil {
+		pipeline.SendFlushRequest()
+	}
 	preparing := c.queuePreparation(pipeline, steps)
 	for i := range steps {
 		c.queue(pipeline, &steps[i])
 	}
-	more, err := syncAndReceive(pipeline, slices.Concat(preparing, steps))
+	more, err := syncAndReceive(pipeline, slices.Concat(opening, preparing, steps))
 	if more && err == nil {
 		return pipeline.Close()
 	}

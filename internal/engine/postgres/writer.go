@@ -15,7 +15,6 @@ var (
 )
 
 // openWriteSQL bounds waits, since a schema change that waits for its lock has every later reader queue behind it.
-// It is not kept prepared, since preparing takes a snapshot, after which a transaction cannot become READ WRITE.
 const openWriteSQL = `SELECT pg_catalog.current_setting('track_counts')::bool, pg_catalog.pg_backend_pid(),
 	pg_catalog.set_config('lock_timeout', '` + lockWait + `', true),
 	pg_catalog.set_config('idle_in_transaction_session_timeout', '30s', true),
@@ -31,7 +30,7 @@ const usedSequenceSQL = `
 
 type writer struct {
 	*conn
-	// tracksCounts is false where track_counts is off.
+	// tracksCounts is false if track_counts was off when the latest transaction began.
 	tracksCounts bool
 	// counted holds the tables that may have a count in the session. It is nil when that could be any.
 	counted overwrites
@@ -49,22 +48,24 @@ func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &writer{conn: c, db: d}, nil
+	return &writer{conn: c, db: d, tracksCounts: true}, nil
 }
 
-func (w *writer) Begin(ctx context.Context, _ []engine.Statement) error {
+// Begin leaves the transaction to start with the next pipeline.
+func (w *writer) Begin(context.Context, []engine.Statement) error {
 	open := each(openWriteSQL, func(r record) {
 		w.tracksCounts = r.bool(0)
 		w.backend.Store(r.int(1))
 	})
-	err := w.failure(ctx, w.send(ctx, append(w.opening(beginWrite), open)...))
-	w.inTransaction = err == nil
+	open.done = func(int64) { w.unbegun = nil }
+	w.unbegun = append(w.opening(beginWrite), open)
+	w.inTransaction = true
 	w.reshaped = false
-	if err != nil {
-		w.abandon()
-	}
-	return err
+	return nil
 }
+
+// Begun implements engine.LateBeginner.
+func (w *writer) Begun() bool { return w.unbegun == nil }
 
 // Exec is one round trip. It checks the basis again at the end, when the statements' locks keep it from changing.
 func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink) (engine.Tally, error) {
@@ -100,9 +101,13 @@ func (w *writer) Exec(ctx context.Context, batch engine.Batch, sink engine.Sink)
 		steps = append(steps, each(usedSequenceSQL, func(r record) { tally.UsedSequence = r.bool(0) }))
 	}
 	w.counted = nil
+	expectedCounts := w.tracksCounts
 	err := w.failure(ctx, w.send(ctx, steps...))
 	if err != nil {
 		return engine.Tally{}, batch.Blame(len(tally.Counts), err)
+	}
+	if w.tracksCounts != expectedCounts {
+		return engine.Tally{}, engine.ErrStale // the steps were chosen for the other setting
 	}
 	if !w.tracksCounts {
 		tally.Uncountable = withoutStatistics(batch)
@@ -217,5 +222,6 @@ func (w *writer) Commit(ctx context.Context) error {
 
 func (w *writer) Rollback() {
 	w.inTransaction = false
+	w.unbegun = nil
 	w.abandon()
 }

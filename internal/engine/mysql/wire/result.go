@@ -44,11 +44,12 @@ type ending struct {
 }
 
 // readResults returns at least one count, or an error.
-func (c *Conn) readResults(form protocol, rows Receiver) (counts []Count, err error) {
-	if rows == nil {
-		rows = discard{}
-	}
+func (c *Conn) readResults(form protocol, receiverOf func(statement int) Receiver) (counts []Count, err error) {
 	for {
+		rows := receiverOf(len(counts))
+		if rows == nil {
+			rows = discard{}
+		}
 		end, err := c.readResult(form, rows)
 		if err != nil {
 			return counts, err

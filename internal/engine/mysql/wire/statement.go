@@ -15,10 +15,17 @@ import (
 // Query sends SQL as text, in one round trip. The SQL may hold several statements, and the server stops at the first that fails.
 // Query returns the count of affected rows of each statement before that. rows may be nil.
 func (c *Conn) Query(sql string, rows Receiver) ([]Count, error) {
+	return c.QueryEach(sql, always(rows))
+}
+
+func always(rows Receiver) func(int) Receiver { return func(int) Receiver { return rows } }
+
+// QueryEach is Query with a receiver for each statement, which it asks for once the statement before has succeeded.
+func (c *Conn) QueryEach(sql string, receiverOf func(statement int) Receiver) ([]Count, error) {
 	if err := c.command(mysql.COM_QUERY, []byte(sql)); err != nil {
 		return nil, err
 	}
-	return c.readResults(textProtocol, rows)
+	return c.readResults(textProtocol, receiverOf)
 }
 
 // QueryOne is like Query, but has the server take only one statement. That costs two round trips.
@@ -58,7 +65,7 @@ func (c *Conn) Execute(sql string, params []engine.Value, rows Receiver) ([]Coun
 	if err := c.command(mysql.COM_STMT_EXECUTE, slices.Concat(id, onceWithoutCursor, encodeParams(params))); err != nil {
 		return nil, err
 	}
-	return c.readResults(binaryProtocol, rows)
+	return c.readResults(binaryProtocol, always(rows))
 }
 
 func (c *Conn) prepare(sql string) (id []byte, placeholders int, err error) {
