@@ -10,6 +10,8 @@ import (
 type Catalog struct {
 	// Version changes whenever the rest does.
 	Version string
+	// Partial is true of an excerpt, which may lack any table.
+	Partial bool
 	// SearchPath lists the schemas in which an unqualified name is sought.
 	SearchPath    []string
 	DefaultSchema string

@@ -110,6 +110,10 @@ type Info struct {
 	HomeCatalog string
 	// Overhead is how long even the least query may take, if that counts.
 	Overhead time.Duration
+	// Excerpts is true if each Conn is an Excerpter.
+	Excerpts bool
+	// MayOverrun is true if one step of a statement can outlast its context by any length of time.
+	MayOverrun bool
 	// SingleWriter is true when a second writer would only wait for the first, or conflict with it.
 	SingleWriter bool
 	// MissesTriggers is true when its counts leave out what triggers do.
@@ -147,6 +151,14 @@ type Conn interface {
 	// Usable reports, without a round trip, whether the connection can serve another call.
 	Usable() bool
 	Close()
+}
+
+// An Excerpter is a Conn whose whole catalog can take seconds to read. Its engine sets Info.Excerpts.
+type Excerpter interface {
+	// Excerpt reads a catalog that has the named tables. It returns nil if one of them draws on other tables.
+	Excerpt(ctx context.Context, names []Name) (*Catalog, error)
+	// Sketch reads a catalog that will do for a listing. It has every table, but the keys and sizes of only those that choose returns.
+	Sketch(ctx context.Context, choose func(*Catalog) []*Table) (*Catalog, error)
 }
 
 // A Read is one statement to run.

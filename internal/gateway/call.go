@@ -25,6 +25,8 @@ type Request struct {
 	Answer *Answer
 	// Writes must be true if the call may prepare a write.
 	Writes bool
+	// Brief is true if the call does little but wait for the database.
+	Brief bool
 	// Unaddressed is true of a call that is about no one database. The gateway then only lends it a timeout and the audit log.
 	Unaddressed bool
 }
@@ -56,6 +58,8 @@ type Call struct {
 	started time.Time
 	// span is nil unless the owner wants traces.
 	span trace.Span
+	// query is the latest read that the call has parsed, or nil.
+	query *engine.Statement
 	// write is set once the call has prepared one.
 	write *Write
 }
@@ -142,7 +146,7 @@ func (c *Call) fail(ctx context.Context, err error) error {
 
 // run always waits for the outcome of a write. A read that will not stop is left behind, and keeps its connection until it does.
 func (c *Call) run(ctx context.Context, work func(*Call) error) error {
-	if c.request.Writes {
+	if c.request.Writes || c.request.Brief && !c.Gateway.db.info.MayOverrun {
 		return c.runToEnd(work)
 	}
 	detached := *c

@@ -39,6 +39,7 @@ func (c *Call) Parse(ctx context.Context, sql string, parameters Parameters) (*Q
 	if err != nil {
 		return nil, err
 	}
+	c.query = statement
 	return &Query{call: c, sql: sql, statement: statement, params: params[0]}, nil
 }
 

@@ -36,6 +36,9 @@ func (s *Session) conn() engine.Conn { return s.lease.conn() }
 // Use lends work a connection that only reads. It runs work again if the connection is lost, or the catalog proves out of date.
 func (c *Call) Use(ctx context.Context, need Freshness, work func(*Session) error) error {
 	c.Gateway.db.awaitWarmUp()
+	if need == AnyCatalog && c.servedByExcerpt(ctx, work) {
+		return nil
+	}
 	return c.Gateway.use(ctx, need, work)
 }
 

@@ -77,7 +77,7 @@ func (r Rules) expose(catalog, home *engine.Catalog, info engine.Info) *Exposure
 		}
 	}
 	e.applyDenies()
-	e.hides = e.closed || slices.ContainsFunc(catalog.Tables(), e.keptBack)
+	e.hides = e.closed || catalog.Partial || slices.ContainsFunc(catalog.Tables(), e.keptBack)
 	e.settleVisibility()
 	e.applyCaller()
 	e.applyRequirements()

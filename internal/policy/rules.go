@@ -92,6 +92,21 @@ func (r Rules) Fit(info engine.Info) (Rules, error) {
 // NamesColumns reports whether anything is served only if some column is found.
 func (r Rules) NamesColumns() bool { return len(r.denyColumn)+len(r.require) > 0 }
 
+// Excerpt returns the tables that a partial catalog must have for the rules to fit it. No such catalog will do if they hide columns,
+// since a foreign key from any table may lead to one.
+func (r Rules) Excerpt() (denied []engine.Name, possible bool) {
+	for _, p := range r.deny {
+		if names := nameParts(p.text); p.namesOne() {
+			denied = append(denied, engine.Name{Name: names[len(names)-1]})
+		}
+	}
+	if r.caller == nil {
+		return denied, !r.NamesColumns()
+	}
+	deniedToCaller, possible := r.caller.Excerpt()
+	return append(denied, deniedToCaller...), possible && !r.NamesColumns()
+}
+
 // ClosedHint tells how to open a closed server.
 const ClosedHint = "No table is exposed yet. The owner must start sqlward with --allow-all, or with --allow and a list of tables."
 

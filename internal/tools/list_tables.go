@@ -103,18 +103,14 @@ func (l *Listing) addDatabases(databases Databases, maxBytes int) {
 
 const noMatchNote = "No table, column or comment matches the pattern."
 
-// smallestEntry is fewer bytes than any table takes in a listing.
-const smallestEntry = len(`{"name":"t"},`)
-
 func (t *ListTables) list(ctx context.Context, call *Call, listing *Listing) error {
 	l := lister{syntax: call.Gateway.Info().Syntax, maxBytes: call.Gateway.MaxBytes()}
 	var matches, rest []*engine.Table
-	err := call.Use(ctx, gateway.FreshCatalog, func(s *gateway.Session) (err error) {
-		l.exposure = s.Exposure
-		matches = search(s.Exposure, t.Pattern)
+	var err error
+	l.exposure, l.sizes, err = call.List(ctx, func(exposure *policy.Exposure) []*engine.Table {
+		matches = search(exposure, t.Pattern)
 		rest = matches[min(t.Offset, int64(len(matches))):]
-		l.sizes, err = s.Sizes(ctx, rest[:min(len(rest), l.maxBytes/smallestEntry)])
-		return err
+		return l.asManyAsMayFit(rest)
 	})
 	if err != nil {
 		return err
@@ -151,6 +147,18 @@ type lister struct {
 	syntax   sqltext.Syntax
 	sizes    gateway.Sizes
 	maxBytes int
+}
+
+// asManyAsMayFit returns the first tables, up to one for whose bare name there is no room.
+func (l lister) asManyAsMayFit(tables []*engine.Table) []*engine.Table {
+	room := l.maxBytes
+	for i, table := range tables {
+		room -= len(`{"name":""},`) + len(table.Name)
+		if room < 0 {
+			return tables[:i+1]
+		}
+	}
+	return tables
 }
 
 // addTables gives the tables with their columns if all of them fit, and otherwise as many names as fit. It reports whether none is left out.

@@ -30,6 +30,7 @@ type Query struct {
 func (q *Query) Declare(dialect Dialect) Declaration {
 	return Declaration{
 		Name:        QueryName,
+		Brief:       true,
 		Description: "Run one read-only " + dialect.Name + " statement. If has_more, repeat with offset=next_offset.",
 		Arguments: []Argument{
 			sqlArgument(&q.SQL),

@@ -49,6 +49,8 @@ type Declaration struct {
 	// Needs is the level of writing that it takes. OnlyAdds is true of a tool that makes a table or a file, and leaves all else as it is.
 	Needs    policy.Level
 	OnlyAdds bool
+	// Brief is true if it does little but wait for the database.
+	Brief bool
 	// DatabaseOptional is true if it has an answer even when there are several databases, and none is named.
 	DatabaseOptional bool
 }
@@ -89,6 +91,7 @@ func run[R any](ctx context.Context, from Origin, declared Declaration, request 
 	}
 	g, record := from.route(declared.Name, request.Subject())
 	record.Writes = declared.Needs > policy.ReadOnly
+	record.Brief = declared.Brief
 	return gateway.Do(ctx, g, record, func(ctx context.Context, call *gateway.Call) (R, error) {
 		answer, err := request.Run(ctx, &Call{Call: call, Origin: from})
 		from.Databases.pointElsewhere(g, err)

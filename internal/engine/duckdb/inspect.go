@@ -96,6 +96,14 @@ func (w *walker) readStatement(ctx context.Context) error {
 	case "PRAGMA":
 		w.readPragma(first)
 		return nil
+	case "INSERT", "UPDATE", "DELETE":
+		// These have no tree as they stand, so that parsing them so would only give an error in better words.
+		err := w.readChange(ctx, start)
+		if err == nil {
+			return nil
+		}
+		_, plainErr := parseQuery(ctx, sql)
+		return cmp.Or(plainErr, err)
 	case "CALL":
 		// FROM f() means the same, and has a tree.
 		w.edit(first.Span, "FROM")

@@ -40,6 +40,14 @@ func (c countingConn) EstimateRows(ctx context.Context, tables []*engine.Table, 
 	return make([]int64, len(tables)), nil
 }
 
+func (c countingConn) Excerpt(ctx context.Context, names []engine.Name) (*engine.Catalog, error) {
+	return c.Conn.(engine.Excerpter).Excerpt(ctx, names)
+}
+
+func (c countingConn) Sketch(ctx context.Context, choose func(*engine.Catalog) []*engine.Table) (*engine.Catalog, error) {
+	return c.Conn.(engine.Excerpter).Sketch(ctx, choose)
+}
+
 type countingWriter struct {
 	engine.Writer
 	sent *atomic.Int64

@@ -66,6 +66,14 @@ func (s scope) where(schemaColumn string) string {
 	}
 }
 
+// wholeScope takes in other databases only if the owner has allowed one.
+func (c *conn) wholeScope() scope {
+	if len(c.db.options.Schemas) > 0 {
+		return scope{}
+	}
+	return scope{Schema: c.db.name}
+}
+
 // A loader builds a catalog from the rows of information_schema.
 type loader struct {
 	catalog *engine.Catalog
@@ -77,6 +85,8 @@ type loader struct {
 	functionSQL map[*engine.Function]string
 	// routineSQL holds the bodies of the function and the procedure that have a name, in lower case. One that the account may not see is "".
 	routineSQL map[engine.Name][]string
+	// plainTypes holds the types met so far, without their display widths.
+	plainTypes map[string]string
 	// foreignKeys and uniqueKeys hold the place of each key among those of its table.
 	foreignKeys, uniqueKeys map[constraint]int
 	// keysWithActions counts the foreign keys whose ON DELETE and ON UPDATE the server has told.
@@ -106,6 +116,7 @@ func (c *conn) newLoader() *loader {
 		viewSQL:     map[*engine.Table]string{},
 		functionSQL: map[*engine.Function]string{},
 		routineSQL:  map[engine.Name][]string{},
+		plainTypes:  map[string]string{},
 		foreignKeys: map[constraint]int{},
 		uniqueKeys:  map[constraint]int{},
 		grantHint:   "The owner can show the account all keys and triggers with " + c.keysAndTriggersGrant("the account") + ".",
@@ -217,20 +228,35 @@ func ofKnownTable(add func(*engine.Table, []string)) func(*engine.Table, []strin
 
 func (l *loader) tableQueries(s scope) []catalogQuery {
 	where := s.where("table_schema")
-	return []catalogQuery{
-		{sql: tablesSQL + where, width: 8, add: l.addTable},
-		{sql: columnsSQL + where + " ORDER BY ordinal_position", width: 9, add: ofKnownTable(l.addColumn)},
-		{sql: viewsSQL + where, width: 3, add: ofKnownTable(l.addView)},
-		{sql: keysSQL + where + keysOrder, width: 8, add: ofKnownTable(l.addKey)},
-	}
+	return []catalogQuery{{sql: tablesSQL + where, width: 8, add: l.addTable}, l.columnsQuery(where), l.viewsQuery(where), l.keysQuery(where)}
+}
+
+func (l *loader) columnsQuery(where string) catalogQuery {
+	return catalogQuery{sql: columnsSQL + where + " ORDER BY ordinal_position", width: 9, add: ofKnownTable(l.addColumn)}
+}
+
+func (l *loader) viewsQuery(where string) catalogQuery {
+	return catalogQuery{sql: viewsSQL + where, width: 3, add: ofKnownTable(l.addView)}
+}
+
+func (l *loader) keysQuery(where string) catalogQuery {
+	return catalogQuery{sql: keysSQL + where + keysOrder, width: 8, add: ofKnownTable(l.addKey)}
+}
+
+func checksQuery(where string) catalogQuery {
+	return catalogQuery{sql: checksSQL + where, width: 3, add: ofKnownTable(markJSON)}
 }
 
 func (l *loader) partitionsQuery(s scope) catalogQuery {
 	return catalogQuery{sql: partitionsSQL + s.where("table_schema") + " AND partition_method IS NOT NULL", width: 5, add: ofKnownTable(l.addPartitionKey)}
 }
 
+func (l *loader) routinesQuery(s scope) catalogQuery {
+	return catalogQuery{sql: routinesSQL + s.where("routine_schema"), width: 5, add: l.addRoutine}
+}
+
 func (c *conn) firstQueries(l *loader, s scope) []catalogQuery {
-	queries := append(l.tableQueries(s), catalogQuery{sql: routinesSQL + scope{Schema: s.Schema}.where("routine_schema"), width: 5, add: l.addRoutine})
+	queries := append(l.tableQueries(s), l.routinesQuery(s))
 	if !c.db.options.Writable {
 		return queries
 	}
@@ -243,7 +269,7 @@ func (c *conn) laterQueries(ctx context.Context, l *loader, s scope) (queries []
 		queries = append(queries, l.partitionsQuery(s))
 	}
 	if c.mariaDB && l.hasLongText() {
-		queries = append(queries, catalogQuery{sql: checksSQL + s.where("constraint_schema"), width: 3, add: ofKnownTable(markJSON)})
+		queries = append(queries, checksQuery(s.where("constraint_schema")))
 	}
 	if l.hasForeignKeys() {
 		// An account with only SELECT sees keys, but on MariaDB not what they do on a change.

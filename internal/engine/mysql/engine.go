@@ -106,6 +106,7 @@ func (d *database) Info() engine.Info {
 		Syntax:        Syntax,
 		SortKey:       sortKey,
 		Shared:        true,
+		Excerpts:      true,
 		BlindToKeys:   true,
 		KeepsSettings: true,
 		Location:      d.route.Locate("mysql://" + d.config.Address + "/" + d.name),

@@ -10,15 +10,24 @@ import (
 	"sqlward/internal/lazy"
 )
 
-const tablesSQL = `SELECT table_schema, table_name, table_type, engine,
-	engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES'), table_rows, table_comment, create_options
-	FROM information_schema.tables`
+const (
+	tableBasicsSQL = `SELECT table_schema, table_name, table_type, engine,
+		engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES'), table_comment, `
+	tablesSQL = tableBasicsSQL + "table_rows, create_options FROM information_schema.tables"
+	// unopenedTablesSQL leaves out what MariaDB must open each table for.
+	unopenedTablesSQL = tableBasicsSQL + "0, '' FROM information_schema.tables"
+	sizesSQL          = "SELECT table_schema, table_name, table_rows FROM information_schema.tables"
+)
+
+func addSize(table *engine.Table, row []string) {
+	table.ApproxRows, _ = strconv.ParseInt(row[0], 10, 64)
+}
 
 func (l *loader) addTable(_ *engine.Table, row []string) {
 	tableType := row[2]
 	storageEngine := row[3]
-	table := &engine.Table{Schema: row[0], Name: row[1], Class: engine.User, Comment: row[6], Irreversible: row[4] != "1"}
-	table.ApproxRows, _ = strconv.ParseInt(row[5], 10, 64)
+	table := &engine.Table{Schema: row[0], Name: row[1], Class: engine.User, Comment: row[5], Irreversible: row[4] != "1"}
+	addSize(table, row[6:])
 	if systemSchemas[table.Schema] {
 		table.Class = engine.Sensitive
 	}
@@ -45,6 +54,13 @@ const columnsSQL = `SELECT table_schema, table_name, column_name, column_type, c
 // displayWidth matches the (11) of int(11), which says nothing of the values. It spares tinyint(1), which is how a boolean is declared.
 var displayWidth = lazy.Regexp(`^((?:small|medium|big)?int|year)\(\d+\)|^(tinyint)\([2-9]\)`)
 
+func (l *loader) plainType(columnType string) string {
+	if l.plainTypes[columnType] == "" {
+		l.plainTypes[columnType] = displayWidth().ReplaceAllString(columnType, "$1$2")
+	}
+	return l.plainTypes[columnType]
+}
+
 func (l *loader) addColumn(table *engine.Table, row []string) {
 	columnType := row[1]
 	generatedAs := row[3]
@@ -52,7 +68,7 @@ func (l *loader) addColumn(table *engine.Table, row []string) {
 	defaultValue := row[5]
 	column := engine.Column{
 		Name:    row[0],
-		Type:    displayWidth().ReplaceAllString(columnType, "$1$2"),
+		Type:    l.plainType(columnType),
 		Comment: row[2],
 		Sources: namesIn(generatedAs + " " + defaultValue),
 		// Its collation is all that a column's type leaves out.

@@ -75,14 +75,10 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 		}
 	}
 	c.lease = catalogLease{}
-	within := scope{Schema: c.db.name}
-	if len(c.db.options.Schemas) > 0 {
-		within = scope{}
-	}
 	var before activity
 	c.ahead = before.readings(c.mariaDB)
 	started := time.Now()
-	catalog, err := c.load(ctx, within)
+	catalog, err := c.load(ctx, c.wholeScope())
 	if err != nil {
 		return nil, err
 	}

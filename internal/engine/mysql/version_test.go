@@ -130,3 +130,40 @@ func TestAViewCannotBeReplacedBetweenItsCheckAndItsQuery(t *testing.T) {
 }
 
 func TestRoundTrips(t *testing.T) { suite.CountRoundTrips(t) }
+
+func TestAFirstCallDoesNotWaitForTheWholeCatalog(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE vault (pin int PRIMARY KEY); CREATE TABLE a (id int PRIMARY KEY, doc json);
+		CREATE TABLE b (id int, pin int, FOREIGN KEY (id) REFERENCES a (id), FOREIGN KEY (pin) REFERENCES vault (pin));
+		CREATE VIEW peek AS SELECT * FROM vault; INSERT INTO vault VALUES (7); INSERT INTO a VALUES (1, '[2]'); INSERT INTO b VALUES (1, 7)`)
+	proxy, target := ThroughProxy(t, db.Target)
+	proxy.Inspect.Store(new(func(sent []byte) bool {
+		if bytes.Contains(sent, []byte("SHOW GLOBAL STATUS")) {
+			<-t.Context().Done()
+		}
+		return true
+	}))
+	serve := func(rules ...string) *Agent {
+		return suite.Serve(t, target+"?ssl-mode=DISABLED", append(rules, "--allow-all", "--timeout", "1s")...)
+	}
+	agent := serve("--deny", "vault")
+	Eventually(t, "a query is answered", func() bool { return agent.Query("SELECT doc FROM b JOIN a USING (id)").Field("rows") == "[[[2]]]" })
+	patient := suite.Serve(t, db.Target, "--allow-all", "--deny", "vault")
+	patient.Call("describe_table", Args{"table_name": "a"})
+	for _, search := range []Args{{}, {"pattern": "doc"}} {
+		sketched, whole := agent.Call("list_tables", search), patient.Call("list_tables", search)
+		if sketched.Failed || sketched.Field("tables") != whole.Field("tables") {
+			t.Errorf("the first listing is %s, and a later one %s", sketched.Text, whole.Text)
+		}
+	}
+	for _, reply := range []Reply{
+		serve("--deny", "valt").Call("list_tables", Args{}),
+		agent.Query("SELECT * FROM vault"),
+		agent.Query("SELECT * FROM peek"),
+		serve("--deny", "valt").Query("SELECT * FROM vault"),
+		serve("--deny-column", "vault.pin").Query("SELECT pin FROM b"),
+	} {
+		if !reply.Failed {
+			t.Errorf("answered without the whole catalog: %s", reply.Text)
+		}
+	}
+}

@@ -39,6 +39,7 @@ func (d *database) Info() engine.Info {
 		Syntax:       sqlitedialect.Syntax,
 		SortKey:      sqlitedialect.SortKey,
 		SingleWriter: true,
+		MayOverrun:   true,
 		Location:     d.path,
 		Values:       sqlitedialect.ValueForms,
 		Rows:         sqlitedialect.RowForms,

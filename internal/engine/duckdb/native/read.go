@@ -7,6 +7,7 @@ import (
 	duck "github.com/duckdb/duckdb-go-bindings"
 
 	"sqlward/internal/engine"
+	"sqlward/internal/lazy"
 )
 
 var readTypes = []duck.StatementType{duck.StatementTypeSelect, duck.StatementTypeExplain}
@@ -23,15 +24,7 @@ func (c *Conn) Read(sql string, params []engine.Value, sink engine.Sink) error {
 
 // read is Read. columns, if given, stand in for those that the result reports.
 func (c *Conn) read(sql string, params []engine.Value, columns []engine.ResultColumn, sink engine.Sink) error {
-	st, err := c.Prepare(sql)
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	if !st.isAny(readTypes) {
-		return NotARead()
-	}
-	res, err := st.start(params)
+	res, err := c.start(sql, params, isShortSelect(sql), readTypes)
 	if err != nil {
 		return err
 	}
@@ -45,6 +38,17 @@ func (c *Conn) read(sql string, params []engine.Value, columns []engine.ResultCo
 	}
 	sink.Columns(columns)
 	return res.feed(sink)
+}
+
+var (
+	selectOpening = lazy.Regexp(`^(?i:select|from)\s`)
+	shortLimit    = lazy.Regexp(`(?i)\slimit 1?\d{1,3}\s*$`)
+)
+
+// isShortSelect is true of a statement that can only be a SELECT, and that gives no more rows than DuckDB makes at once in any case.
+func isShortSelect(sql string) bool {
+	// In a comment, a LIMIT would bound nothing.
+	return selectOpening().MatchString(sql) && shortLimit().MatchString(sql[max(len(sql)-20, 0):]) && !strings.Contains(sql, "--")
 }
 
 // withReadableTypes has DuckDB turn into JSON or text what its C interface cannot read.

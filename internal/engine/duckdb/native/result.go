@@ -14,10 +14,28 @@ type result struct {
 	sql     string
 	columns []engine.ResultColumn
 	types   []*dataType
+	// statement, if set, is closed with it.
+	statement *Statement
 }
 
 // close may be called more than once.
-func (r *result) close() { duck.DestroyResult(r.handle) }
+func (r *result) close() {
+	duck.DestroyResult(r.handle)
+	if r.statement != nil {
+		r.statement.Close()
+		r.statement = nil
+	}
+}
+
+// started takes the state in which DuckDB has left the handle.
+func (r *result) started(state duck.State) (*result, error) {
+	if state != duck.StateSuccess {
+		defer r.close()
+		return nil, failure(duck.ResultError(r.handle), r.sql)
+	}
+	r.describe()
+	return r, nil
+}
 
 // describe fills in the columns and their types.
 func (r *result) describe() {

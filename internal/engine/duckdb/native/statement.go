@@ -44,6 +44,36 @@ func (st *Statement) Run(params []engine.Value, sink engine.Sink) error {
 	return res.feed(sink)
 }
 
+// start begins to run one statement, which must be of one of the types if any are given.
+// DuckDB plans a prepared statement twice. So if atOnce vouches for the type and for the size of the result, it is not prepared.
+func (c *Conn) start(sql string, params []engine.Value, atOnce bool, types []duck.StatementType) (*result, error) {
+	if atOnce && len(params) == 0 && c.isOneStatement(sql) {
+		res := &result{handle: new(duck.Result), sql: sql}
+		return res.started(duck.Query(c.handle, sql, res.handle))
+	}
+	st, err := c.Prepare(sql)
+	if err != nil {
+		return nil, err
+	}
+	if types != nil && !st.isAny(types) {
+		st.Close()
+		return nil, NotARead()
+	}
+	res, err := st.start(params)
+	if err != nil {
+		st.Close()
+		return nil, err
+	}
+	res.statement = st
+	return res, nil
+}
+
+func (c *Conn) isOneStatement(sql string) bool {
+	var statements duck.ExtractedStatements
+	defer duck.DestroyExtracted(&statements)
+	return duck.ExtractStatements(c.handle, sql, &statements) == 1
+}
+
 // start begins to execute the statement.
 func (st *Statement) start(params []engine.Value) (*result, error) {
 	for i, param := range params {
@@ -52,14 +82,7 @@ func (st *Statement) start(params []engine.Value) (*result, error) {
 		}
 	}
 	res := &result{handle: new(duck.Result), sql: st.sql}
-	state := duck.ExecutePreparedStreaming(st.handle, res.handle)
-	if state != duck.StateSuccess {
-		err := failure(duck.ResultError(res.handle), st.sql)
-		res.close()
-		return nil, err
-	}
-	res.describe()
-	return res, nil
+	return res.started(duck.ExecutePreparedStreaming(st.handle, res.handle))
 }
 
 // bind gives a value to a parameter, counted from 1.

@@ -10,12 +10,7 @@ import (
 
 // Write runs one statement that changes rows, and counts them. The sink gets what RETURNING gives.
 func (c *Conn) Write(sql string, params []engine.Value, sink engine.Sink) (affected int64, err error) {
-	st, err := c.Prepare(sql)
-	if err != nil {
-		return 0, err
-	}
-	defer st.Close()
-	res, err := st.start(params)
+	res, err := c.start(sql, params, true, nil)
 	if err != nil {
 		return 0, err
 	}
