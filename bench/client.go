@@ -52,14 +52,15 @@ func onTwin(name string, w calls, start starter) sampler {
 	}
 }
 
-// acrossDelay puts a proxy between a contender and its database, which holds back all that is sent.
-func acrossDelay(delay time.Duration, w calls) sampler {
-	return onTwin(delay.String(), w, func(c contender, far setting) (link, error) {
+// acrossLink puts a proxy between a contender and its database, which holds back all that is sent.
+func acrossLink(name string, w calls) sampler {
+	return onTwin(name+" across a link", w, func(c contender, far setting) (link, error) {
+		far.writes = true
 		proxy, target, err := lab.Intercept(far.target)
 		if err != nil {
 			return nil, err
 		}
-		proxy.Delay.Store(int64(delay))
+		proxy.Delay.Store(int64(linkDelay))
 		far.target = target
 		twin, err := c.start(far)
 		if err != nil {
@@ -80,8 +81,11 @@ func overStdio(c contender, s setting) (link, error) {
 
 func (c contender) start(s setting) (*client, error) {
 	if c.command == nil {
-		db, err := sql.Open("duckdb", s.target+"?access_mode=read_only")
-		return &client{contender: c, setting: s, link: &bareLink{db: db}}, err
+		if !s.writes {
+			s.target += "?access_mode=read_only"
+		}
+		db, err := sql.Open("duckdb", s.target)
+		return &client{contender: c, setting: s, link: &bareLink{db: db}, twins: map[string]*client{}}, err
 	}
 	command := c.command(s)
 	command.Dir = s.folder
@@ -170,7 +174,12 @@ type bareLink struct {
 	answers []answer
 }
 
-func (l *bareLink) send(id int, _ string, arguments map[string]string) error {
+func (l *bareLink) send(id int, tool string, arguments map[string]string) error {
+	if tool == bareDriver.writeTool {
+		_, err := l.db.Exec(arguments[bareDriver.argument])
+		l.answers = append(l.answers, answer{id: id, reply: []byte(`{"result":{}}`), err: err})
+		return nil
+	}
 	reply, err := queryBare(l.db, arguments[bareDriver.argument])
 	l.answers = append(l.answers, answer{id: id, reply: reply, err: err})
 	return nil

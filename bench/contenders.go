@@ -106,8 +106,8 @@ type setting struct {
 	options        options
 	folder, target string
 	protocol       protocol
-	// withTables gives another target.
-	withTables func(tables int) (string, error)
+	// withTables gives another database.
+	withTables func(tables int) (*lab.Database, error)
 	// writes is true if sqlward may write.
 	writes bool
 	// port is 0 for stdio.
@@ -193,7 +193,7 @@ var mcpLibSQL = contender{name: "mcp-libsql", tool: "read-query", argument: "que
 }}
 
 // bareDriver is no server: it shows what the query alone costs.
-var bareDriver = contender{name: "bare driver"}
+var bareDriver = contender{name: "bare driver", writeTool: "exec", batches: true}
 
 // queryBare reads a result through database/sql, and encodes it as JSON.
 func queryBare(db *sql.DB, query string) ([]byte, error) {

@@ -40,7 +40,7 @@ func main() {
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
 	denyList := flag.Bool("deny-list", false, "time sqlward beside itself with a deny-list, instead of the peers")
 	against := flag.String("against", "", "time sqlward beside this other build of it, instead of the peers")
-	chinook := flag.String("tokens", "", "count tokens on this Chinook DATABASE, instead of timing")
+	chinook := flag.String("conversation", "", "time a conversation and count its tokens on this Chinook DATABASE, instead of the main table")
 	diagnosis := flag.Bool("diagnosis", false, "time slow queries before and after the advised indexes, and a diagnosis, instead of the main table")
 	files := flag.Bool("files", false, "time data files beside the duckdb command, instead of the main table")
 	chart := flag.String("chart", "", "also draw the ratios in this SVG file")
@@ -52,7 +52,7 @@ func main() {
 	o.peers, _ = filepath.Abs(o.peers)
 
 	if *chinook != "" {
-		exitOn(countTokens(o.binary, *chinook), "tokens")
+		exitOn(measureConversation(o, *chinook), "conversation")
 		return
 	}
 	if *files {
@@ -138,7 +138,7 @@ func (e engine) inSetting(o options, script string, work func(setting) error) er
 	}
 	defer databases.Close()
 	withTables := e.databasesIn(databases, script)
-	target, err := withTables(usualTables)
+	usual, err := withTables(usualTables)
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (e engine) inSetting(o options, script string, work func(setting) error) er
 		return err
 	}
 	defer os.RemoveAll(folder)
-	return work(setting{options: o, folder: folder, target: target, withTables: withTables, protocol: commonProtocol})
+	return work(setting{options: o, folder: folder, target: usual.Target, withTables: withTables, protocol: commonProtocol})
 }
 
 func (e engine) printTable(works []workload, where setting) error {
@@ -168,7 +168,7 @@ func (e engine) printTable(works []workload, where setting) error {
 	}
 	fmt.Printf("\n| %s | ratio |\n|---%s|\n", strings.Join(names, " | "), strings.Repeat("|--:", len(names)))
 	for _, w := range works {
-		if w.name == delayedRead && filepath.IsAbs(where.target) {
+		if w.needsServer && filepath.IsAbs(where.target) {
 			continue
 		}
 		medians, err := w.compare(clients, o)
@@ -190,16 +190,17 @@ func (e engine) printTable(works []workload, where setting) error {
 	return nil
 }
 
-// databasesIn returns a function that gives the target of a database with so many tables, which it makes when first asked.
-func (e engine) databasesIn(l lab.Lab, script string) func(tables int) (string, error) {
-	made := map[int]string{}
-	return func(tables int) (string, error) {
-		if made[tables] == "" {
+// databasesIn returns a function that gives a database with so many tables, which it makes when first asked.
+func (e engine) databasesIn(l lab.Lab, script string) func(tables int) (*lab.Database, error) {
+	made := map[int]*lab.Database{}
+	return func(tables int) (*lab.Database, error) {
+		if made[tables] == nil {
 			db, err := l.Create(itemsScript + ";" + otherTables(tables) + ";" + script + e.finish)
 			if err != nil {
-				return "", err
+				return nil, err
 			}
-			made[tables] = strings.Replace(db.Target, "mysql://root@", "mysql://"+mySQLAccount+"@", 1)
+			db.Target = strings.Replace(db.Target, "mysql://root@", "mysql://"+mySQLAccount+"@", 1)
+			made[tables] = db
 		}
 		return made[tables], nil
 	}

@@ -18,13 +18,12 @@ const largeWriteRows = 100_000
 // undoWorkloads are timed beside a sqlward that keeps no undo records.
 var undoWorkloads = []workload{{name: "update of 1 row", suits: canWrite, sample: updatesInTurn}}
 
-// updatesInTurn gives each contender a database of its own, since DuckDB's writer keeps all others out.
+// updatesInTurn makes sure that sqlward keeps an undo.
 func updatesInTurn(c *client, slice time.Duration) (float64, error) {
 	w := updating(1)
-	if c.contender.name != sqlward.name {
-		return among(usualTables+2, w)(c, slice)
+	if c.contender.name == sqlward.name {
+		w.right = func(_ int, reply []byte) bool { return strings.Contains(string(reply), `\"undo\":`) }
 	}
-	w.right = func(_ int, reply []byte) bool { return strings.Contains(string(reply), `\"undo\":`) }
 	return onOwnDatabase(w)(c, slice)
 }
 
@@ -168,10 +167,10 @@ type toolReply struct {
 
 // callTool fails if the tool does.
 func callTool(session *lab.Session, tool string, arguments map[string]string) (toolReply, error) {
-	text, err := shownToModel(session, lab.ToolCall(1, tool, arguments))
+	texts, err := shownToModel(session, lab.ToolCall(1, tool, arguments))
 	if err != nil {
 		return toolReply{}, err
 	}
-	reply := toolReply{text: text}
-	return reply, json.Unmarshal([]byte(text), &reply)
+	reply := toolReply{text: texts[0]}
+	return reply, json.Unmarshal([]byte(reply.text), &reply)
 }

@@ -47,32 +47,36 @@ type workload struct {
 	// suits tells whether a contender can do the work at all.
 	suits  func(contender) bool
 	sample sampler
+	// needsServer is true if it makes no sense on a file.
+	needsServer bool
 }
 
 // A sampler takes one figure, in about the given time.
 type sampler func(c *client, slice time.Duration) (float64, error)
 
-// delayedRead needs a database that is a server.
-const delayedRead = "1 row across a 20 ms link"
+// linkDelay is the round trip of a slow link.
+const linkDelay = 20 * time.Millisecond
 
 var workloads = []workload{
 	reading("1 row", 1),
 	{name: "1 row, 16 in flight", suits: isServer, sample: rowsOf(1, 16).sample},
 	{name: "1 row over HTTP", suits: hasSchemaTool, sample: overHTTP(rowsOf(1, 1))},
 	{name: "1 row over HTTP, 64 clients", suits: hasSchemaTool, sample: overHTTP(rowsOf(1, httpClients))},
-	{name: delayedRead, suits: isServer, sample: acrossDelay(20*time.Millisecond, rowsOf(1, 1))},
+	{name: "1 row across a 20 ms link", suits: isServer, needsServer: true, sample: acrossLink("reads", rowsOf(1, 1))},
+	{name: "update across a 20 ms link", suits: canWrite, needsServer: true, sample: acrossLink("updates", updating(1))},
 	reading("100 rows", 100),
 	reading("10,000 rows", 10_000),
 	{name: "the whole schema", suits: hasSchemaTool, sample: describing(func(int) string { return "" }).sample},
 	{name: "a search in 2,000 tables", suits: hasSchemaTool, sample: among(2000, searching)},
+	{name: "the same on a busy server", suits: hasSchemaTool, needsServer: true, sample: searchingWhileBusy},
 	heavy("aggregate", "SELECT category, count(*), sum(quantity), max(sku) FROM items WHERE id <> -%d GROUP BY category"),
 	heavy("join", "SELECT count(*), max(b.sku) FROM items a JOIN items b ON b.id = a.quantity * 600 + 599 WHERE a.id <> -%d"),
 	heavy("top 10", "SELECT sku FROM items WHERE id <> -%d ORDER BY title <> '', sku DESC LIMIT 10"),
 	{name: "insert of 1 row", suits: canWrite, sample: onOwnDatabase(inserts(1, 1))},
-	{name: "batch of 1,000 inserts", suits: canBatch, sample: onOwnDatabase(inserts(1000, 1))},
+	{name: "batch of 500 inserts", suits: canBatch, sample: onOwnDatabase(inserts(500, 1))},
 	{name: "start to first result", suits: isServer, sample: startUp},
-	{name: "idle memory, MB", suits: isServer, sample: idleMemory("VmRSS")},
-	{name: "idle memory less mapped files, MB", suits: isServer, sample: idleMemory("RssAnon")},
+	{name: "the same among 20,000 tables", suits: hasSchemaTool, sample: startUpAmong(20_000)},
+	{name: "idle memory, MB", suits: isServer, sample: idleMemory},
 }
 
 func isServer(c contender) bool { return c.command != nil }
@@ -109,17 +113,48 @@ func describing(word func(call int) string) calls {
 
 var searching = describing(func(call int) string { return fmt.Sprintf("ledger_%05d", call*7%1990) })
 
-// onOwnDatabase repeats writes on a database of their own, since DuckDB's writer keeps all others out.
-func onOwnDatabase(w calls) sampler { return among(usualTables+1, w) }
+// searchingWhileBusy has another session commit before each call, and on MySQL one more run all the while.
+func searchingWhileBusy(c *client, slice time.Duration) (float64, error) {
+	db, err := c.setting.withTables(2000)
+	if err != nil {
+		return 0, err
+	}
+	if strings.HasPrefix(db.Target, "mysql:") {
+		go db.Exec(fmt.Sprint("SELECT sleep(", 2*slice.Seconds(), ")")) //nolint:errcheck // it only has to run
+	}
+	var times []float64
+	for started := time.Now(); times == nil || time.Since(started) < slice; {
+		if err := db.Exec("INSERT INTO events VALUES (1, 'busy')"); err != nil {
+			return 0, err
+		}
+		took, err := among(2000, searching)(c, 0)
+		if err != nil {
+			return 0, err
+		}
+		times = append(times, took)
+	}
+	return median(times), nil
+}
+
+// onOwnDatabase repeats writes on a database that no reader has open, since DuckDB's writer keeps all others out.
+func onOwnDatabase(w calls) sampler {
+	return func(c *client, slice time.Duration) (float64, error) {
+		if c.contender.name == sqlward.name {
+			return among(usualTables+1, w)(c, slice)
+		}
+		return among(usualTables+2, w)(c, slice)
+	}
+}
 
 // among repeats calls on another database, which may be written.
 func among(tables int, w calls) sampler {
-	return onTwin(fmt.Sprint(tables, " tables"), w, func(c contender, s setting) (_ link, err error) {
-		s.writes = true
-		s.target, err = s.withTables(tables)
+	return onTwin(fmt.Sprint(tables, " tables"), w, func(c contender, s setting) (link, error) {
+		db, err := s.withTables(tables)
 		if err != nil {
 			return nil, err
 		}
+		s.writes = true
+		s.target = db.Target
 		return overStdio(c, s)
 	})
 }
@@ -178,7 +213,7 @@ func writes(statements func(call int) []string) calls {
 		inFlight: 1,
 		request: func(c contender, call int) (string, map[string]string) {
 			script := statements(call)
-			if len(script) > 1 && c.writeTool == c.tool {
+			if len(script) > 1 && !isSqlward(c) {
 				script = slices.Concat([]string{"BEGIN"}, script, []string{"COMMIT"})
 			}
 			return c.writeTool, map[string]string{c.argument: strings.Join(script, "; ")}
@@ -207,10 +242,20 @@ func startUp(c *client, _ time.Duration) (float64, error) {
 	return afterFirstResult(c, func(*client) (float64, error) { return time.Since(started).Seconds() * 1000, nil })
 }
 
-func idleMemory(figure string) sampler {
-	return func(c *client, _ time.Duration) (float64, error) {
-		return afterFirstResult(c, func(fresh *client) (float64, error) {
-			return lab.MemoryMB(fresh.link.(stdioLink).session.Command.Process, figure)
-		})
+func startUpAmong(tables int) sampler {
+	return func(c *client, slice time.Duration) (float64, error) {
+		db, err := c.setting.withTables(tables)
+		if err != nil {
+			return 0, err
+		}
+		there := *c
+		there.setting.target = db.Target
+		return startUp(&there, slice)
 	}
+}
+
+func idleMemory(c *client, _ time.Duration) (float64, error) {
+	return afterFirstResult(c, func(fresh *client) (float64, error) {
+		return lab.MemoryMB(fresh.link.(stdioLink).session.Command.Process, "VmRSS")
+	})
 }

@@ -1,12 +1,14 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -168,13 +170,24 @@ func (l *loader) asides(queries []catalogQuery) []aside {
 
 func (l *loader) addRows(q catalogQuery, rows engine.Rows) {
 	// The order of a table's own rows matters, but the server gives the tables in any order.
-	slices.SortStableFunc(rows, func(a, b []string) int { return slices.Compare(a[:2], b[:2]) })
-	var line []byte
+	byTable := map[engine.Name]engine.Rows{}
 	for _, row := range rows {
-		line = appendFields(line[:0], row...)
-		l.version.Write(line)
-		q.add(l.catalog.Table(engine.Name{Schema: row[0], Name: row[1]}), row)
+		name := engine.Name{Schema: row[0], Name: row[1]}
+		byTable[name] = append(byTable[name], row)
 	}
+	var line []byte
+	for _, name := range slices.SortedFunc(maps.Keys(byTable), compareNames) {
+		table := l.catalog.Table(name)
+		for _, row := range byTable[name] {
+			line = appendFields(line[:0], row...)
+			l.version.Write(line)
+			q.add(table, row)
+		}
+	}
+}
+
+func compareNames(a, b engine.Name) int {
+	return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Name, b.Name))
 }
 
 // noteWhatIsUnseen finds out which keys, triggers and cascades the server keeps from this account.
