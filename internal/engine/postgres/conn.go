@@ -57,7 +57,10 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	}}
 	run.reuse = true
 	run.row = rows.row
-	steps := []step{parse, facts.check(read.Basis), run, unlock}
+	steps := []step{parse, facts.check(read.Basis), run}
+	if facts.mayTakeLocks(read.Basis) {
+		steps = append(steps, unlock)
+	}
 	if read.Probe {
 		steps = slices.Insert(steps, 0, tuneForProbe)
 	}
@@ -74,6 +77,13 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		return engine.ErrStale
 	}
 	return nil
+}
+
+// mayTakeLocks is false if a read can run nothing but pure functions: none in a view or a policy, and none behind an operator or a cast.
+func (f *facts) mayTakeLocks(basis engine.Basis) bool {
+	isImpure := func(call engine.Call) bool { return len(basis.Catalog.Functions(call)) > 0 }
+	hasCode := func(name engine.Resolution) bool { return name.Table.Kind != "" || name.Table.Entangled }
+	return len(f.implementations) > 0 || slices.ContainsFunc(basis.Calls, isImpure) || slices.ContainsFunc(basis.Names, hasCode)
 }
 
 // A rowFeed gives one statement's result to a sink.

@@ -81,14 +81,22 @@ func TestPlanOfARowSecurityPolicyIsWithheld(t *testing.T) {
 }
 
 func TestNothingOutlivesACall(t *testing.T) {
-	db := suite.Create(t, "")
-	agent := suite.Serve(t, db.Target, "--allow-all", "--allow-function", "pg_advisory_lock,set_config", "--max-connections", "1")
-	agent.WantRows("SELECT pg_advisory_lock(1)::text, set_config('work_mem', '77MB', false)", `[["","77MB"]]`)
-	agent.WantError("SELECT pg_advisory_lock(n), 1 / (2 - n) FROM generate_series(1, 2) n", engine.SQLError)
-	left := value(t, db, "SELECT (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory') + count(*)"+ourBackends+" AND state <> 'idle'")
-	if left != "0" {
-		t.Errorf("%s locks or transactions are left", left)
+	const grab = `CREATE FUNCTION grab(a int, b int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN pg_try_advisory_lock(a); END';`
+	for _, each := range []struct{ schema, query string }{
+		{"", "SELECT pg_advisory_lock(1)::text"},
+		{"", "SELECT pg_advisory_lock(n), 1 / (2 - n) FROM generate_series(1, 2) n"},
+		{"CREATE VIEW v AS SELECT pg_advisory_lock(1)::text", "SELECT * FROM v"},
+		{grab + "CREATE OPERATOR ## (leftarg = int, rightarg = int, function = grab)", "SELECT 1 ## 2"},
+	} {
+		db := suite.Create(t, each.schema)
+		reply := suite.Serve(t, db.Target, "--allow-all", "--allow-function", "pg_advisory_lock").Query(each.query)
+		left := value(t, db, "SELECT (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory') + count(*)"+ourBackends+" AND state <> 'idle'")
+		if left != "0" || reply.Failed != strings.Contains(each.query, "/") {
+			t.Errorf("%s gives %s, and leaves %s locks or transactions", each.query, reply.Text, left)
+		}
 	}
+	agent := suite.Serve(t, suite.Create(t, "").Target, "--allow-all", "--allow-function", "set_config", "--max-connections", "1")
+	agent.WantRows("SELECT 1, set_config('work_mem', '77MB', false)", `[[1,"77MB"]]`)
 	agent.WantRows("SELECT current_setting('work_mem') = '77MB'", "[[false]]")
 }
 
