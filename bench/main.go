@@ -23,6 +23,7 @@ type options struct {
 	only          *regexp.Regexp
 	alone, shapes bool
 	undo, answers bool
+	features      bool
 	// bars gathers the ratios.
 	bars *[]bar
 }
@@ -35,6 +36,7 @@ func main() {
 	flag.DurationVar(&o.slice, "slice", 400*time.Millisecond, "how long each server works in each round")
 	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
 	flag.BoolVar(&o.shapes, "shapes", false, "time other shapes of work, each at two sizes, instead of the main table")
+	flag.BoolVar(&o.features, "features", false, "time what no peer does, each at two sizes and through each interface, instead of the main table")
 	flag.BoolVar(&o.undo, "undo", false, "time a small write with undo and without, and large writes and their undoing, instead of the main table")
 	flag.BoolVar(&o.answers, "answers", false, "time reads with warnings and without, a profile and a search for a value, instead of the main table")
 	only := flag.String("only", "", `a regular expression that selects lines by "engine: work"`)
@@ -67,6 +69,8 @@ func main() {
 		case *denyList:
 			// It hides a table, and a column of the very table that is read.
 			e.contenders = besideItself("with a deny-list", o.binary, "--deny", "digits", "--deny-column", "*.remark")
+		case o.features:
+			e.contenders = e.contenders[:1]
 		case o.undo:
 			e.contenders = besideItself("without undo", o.binary, "--undo-keep", "0")
 		case o.answers:
@@ -76,7 +80,7 @@ func main() {
 			e.contenders = besideItself(*against, other)
 		}
 		exitOn(e.measure(o), e.name)
-		if e.hasPsql && !o.undo && !o.answers && !o.shapes && !*denyList && *against == "" {
+		if e.hasPsql && !o.undo && !o.answers && !o.shapes && !o.features && !*denyList && *against == "" {
 			exitOn(e.measureExports(o), e.name)
 		}
 		if o.answers {
@@ -106,6 +110,9 @@ func (e engine) measure(o options) error {
 		works, script = shapeWorkloads(e.longText)
 		e.contenders = slices.DeleteFunc(e.contenders, func(c contender) bool { return !hasSchemaTool(c) })
 	}
+	if o.features {
+		works, script = featureWorkloads()
+	}
 	if o.undo {
 		works = slices.Clone(undoWorkloads)
 	}
@@ -113,7 +120,7 @@ func (e engine) measure(o options) error {
 		works = slices.Clone(warningWorkloads)
 	}
 	works = slices.DeleteFunc(works, func(w workload) bool {
-		return !o.only.MatchString(e.name+": "+w.name) || !o.shapes && !slices.ContainsFunc(e.contenders[1:], w.suits)
+		return !o.only.MatchString(e.name+": "+w.name) || !o.shapes && !o.features && !slices.ContainsFunc(e.contenders[1:], w.suits)
 	})
 	if len(works) == 0 {
 		return nil

@@ -126,9 +126,14 @@ func TestSoakAMillionCallsThroughFaults(t *testing.T) {
 	at(9)
 	late := s.gauges()
 	clients.Wait()
-	t.Logf("%d calls, %d coded errors\nearly %v\n late %v", total, coded.Load(), early, late)
+	t.Logf("%d calls, %d coded errors", total, coded.Load())
+	wantFlat(t, early, late, soakClients)
+}
+
+func wantFlat(t *testing.T, early, late map[string]float64, clients float64) {
+	t.Logf("\nearly %v\n late %v", early, late)
 	for name, before := range early {
-		if late[name] > 1.5*before+3*soakClients {
+		if late[name] > 1.5*before+3*clients {
 			t.Errorf("%s grew from %v to %v", name, before, late[name])
 		}
 	}

@@ -12,6 +12,8 @@ type Catalog struct {
 	Version string
 	// Partial is true of an excerpt, which may lack any table.
 	Partial bool
+	// HasShadowed is true if a system table is left out, because one of the owner's has its full name.
+	HasShadowed bool
 	// SearchPath lists the schemas in which an unqualified name is sought.
 	SearchPath    []string
 	DefaultSchema string
@@ -208,7 +210,7 @@ func (c *Catalog) Shadows() bool {
 			}
 		}
 	}
-	return false
+	return c.HasShadowed
 }
 
 // holding returns a test of whether a schema has anything of a name.

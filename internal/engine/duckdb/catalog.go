@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"sqlward/internal/engine"
@@ -123,7 +124,7 @@ func runQueries(ctx context.Context, session *host.Session, queries []catalogQue
 
 func (l *loader) addSearchPath(row []string) {
 	l.catalog.DefaultSchema = row[0]
-	l.catalog.SearchPath = []string{row[0], mainSchema, "pg_catalog"}
+	l.catalog.SearchPath = slices.Compact([]string{row[0], mainSchema, "pg_catalog"})
 }
 
 func (l *loader) addTable(row []string) {
@@ -135,7 +136,8 @@ func (l *loader) addTable(row []string) {
 	file := l.views.Table(table.Name)
 	switch {
 	case database == systemCatalog && l.catalog.Table(table.QualifiedName()) != nil:
-		return // a user's table has taken the name
+		l.catalog.HasShadowed = true
+		return
 	case database == systemCatalog && sensitiveViews[table.Name]:
 		table.Class = engine.Sensitive
 	case database == systemCatalog:

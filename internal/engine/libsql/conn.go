@@ -103,7 +103,8 @@ func (d *database) answers(result *batchResult) []answer {
 
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
 	err := c.readAtOnce(ctx, read, sink)
-	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Oversized && read.Whole && c.open == nil {
+	needsAllRows := read.Whole || read.Probe
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Oversized && needsAllRows && c.open == nil {
 		return c.readByCursor(ctx, read, sink)
 	}
 	return err

@@ -92,6 +92,7 @@ func TestRowsPastTheServersReplyLimitStillPage(t *testing.T) {
 	server := serve(t, "CREATE TABLE t AS WITH RECURSIVE up(n) AS (SELECT 1 UNION SELECT n + 1 FROM up WHERE n < 30) SELECT n, printf('%.*c', 500000, 'x') FROM up")
 	agent := suite.Serve(t, server.URL, "--auth-token", lab.FullToken)
 	WantText(t, agent.Query("SELECT * FROM t ORDER BY n").Text, `"row_count":1,"has_more":true`, `"rows":[[1,"xxx`)
+	WantText(t, agent.Call("profile_table", Args{"table_name": "t"}).Text, `"rows":30`)
 	agent.WantError("SELECT zeroblob(11000000)", engine.SQLError, "larger than one reply")
 }
 
