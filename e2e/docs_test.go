@@ -57,3 +57,25 @@ func TestREADMECommandsWork(t *testing.T) {
 		}
 	}
 }
+
+func TestREADMEShowsRealReplies(t *testing.T) {
+	shop := filepath.Join(t.TempDir(), "shop.db")
+	sqlward(t, "demo", "--into", shop).run()
+	c := sqlward(t, shop, "--deny-column", "*.email", "--write").connect(t)
+	const shownID = "MHGDQVKD"
+	shown := regexp.MustCompile(`(?m)^(\w+) {2,}(.+)\n +…?(.+?)…?$`).FindAllStringSubmatch(read(t, "../README.md"), -1)
+	if len(shown) != 4 {
+		t.Fatalf("found only %q", shown)
+	}
+	var undo string
+	for _, each := range shown {
+		tool, argument, want := each[1], each[2], each[3]
+		arguments := Args{"query": argument}
+		if argument == shownID {
+			arguments = Args{"id": undo}
+		}
+		reply := c.call(tool, arguments)
+		undo = strings.Trim(reply.Field("undo"), `"`)
+		WantText(t, reply.Text, strings.Replace(want, shownID, undo, 1))
+	}
+}
