@@ -139,6 +139,19 @@ func TestABrokenIssuerLetsNobodyIn(t *testing.T) {
 	issuer.wantBadTokensRefused(t, s)
 }
 
+// replyAfterFetch pings until the keys are fetched anew. For a moment after a fetch, go-oidc hands its outcome to new requests too.
+func (i localIssuer) replyAfterFetch(s endpoint) (reply string) {
+	before := i.keyFetches.Load()
+	for range 100 {
+		reply = s.send("/mcp", pingRequest)
+		if i.keyFetches.Load() > before {
+			return reply
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return "no keys were fetched"
+}
+
 func TestAGoodTokenIsNotCalledBadWhileTheKeysCannotBeHad(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]http.HandlerFunc{
@@ -156,11 +169,11 @@ func TestAGoodTokenIsNotCalledBadWhileTheKeysCannotBeHad(t *testing.T) {
 			issuer.wantBadTokensRefused(t, s)
 
 			issuer.keysFault.Store(nil)
-			WantText(t, ada.send("/mcp", pingRequest), "200 OK")
+			WantText(t, issuer.replyAfterFetch(ada), "200 OK")
 
 			issuer.keysFault.Store(&fault)
 			issuer.key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-			WantText(t, s.as(issuer.jwt(nil)).send("/mcp", pingRequest), "503 Service Unavailable")
+			WantText(t, issuer.replyAfterFetch(s.as(issuer.jwt(nil))), "503 Service Unavailable")
 			WantText(t, ada.send("/mcp", pingRequest), "200 OK")
 		})
 	}
