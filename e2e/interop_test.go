@@ -170,6 +170,17 @@ func TestInteropWritesOnTurso(t *testing.T) {
 	WantText(t, agent.query("SELECT id FROM pets ORDER BY id").Text, "[[1],[2]]")
 }
 
+// tursodb has one connection for all clients, so a transaction that is left open would take in their writes.
+func TestInteropAWriteWhoseReplyIsLostOnTursoIsRolledBack(t *testing.T) {
+	proxy, target := ThroughProxy(t, turso(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, n); INSERT INTO t VALUES (1, 0)"))
+	agent := sqlward(t, "--write", target).connect(t)
+	proxy.Inspect.Store(new(func(sent []byte) bool {
+		return !strings.Contains(string(sent), "n + 1") || proxy.Inspect.Swap(nil) == nil
+	}))
+	WantText(t, agent.call("write_query", Args{"query": "UPDATE t SET n = n + 1 WHERE id = 1"}).Text, `"affected_rows":1`)
+	WantText(t, agent.query("SELECT n FROM t").Text, "[[1]]")
+}
+
 func TestInteropPragmasOnTurso(t *testing.T) {
 	agent := sqlward(t, turso(t, "PRAGMA user_version = 7; CREATE TABLE owners (id INTEGER PRIMARY KEY); CREATE TABLE pets (owner REFERENCES owners)")).connect(t)
 	WantText(t, agent.query("PRAGMA user_version").Text, "[[7]]")

@@ -85,11 +85,22 @@ func (w *Watch) keysToRestore(own *target) (keys []engine.ForeignKey) {
 	for _, key := range own.shape.table.ForeignKeys {
 		isSet := func(assignment sqltext.Assignment) bool { return hasName(key.Columns, assignment.Column) }
 		changes := w.clauses.Verb == "delete" || slices.ContainsFunc(w.clauses.Set, isSet)
-		if changes && w.schema.readsParents(key) && own.shape.places(key.Columns) != nil && w.schema.shapeOf(key.Target).places(key.References) != nil {
+		if changes && w.schema.readsParents(key) && own.shape.joinsParent(key) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// joinsParent reports whether a key's columns can be read at both its ends, and compared with a plain "=".
+func (s *shape) joinsParent(key engine.ForeignKey) bool {
+	parent := s.schema.shapeOf(key.Target)
+	columns := s.places(key.Columns)
+	references := parent.places(key.References)
+	compares := func(own, other int) bool {
+		return s.columns[own].Collation == parent.columns[other].Collation && !parent.columns[other].Forbidden
+	}
+	return columns != nil && slices.EqualFunc(columns, references, compares)
 }
 
 // newValues returns the tuples without a NULL that changes put into some columns. Each is under its looseSpelling.

@@ -49,7 +49,7 @@ func tableOf[T any](name, columns string, records []T, values func(T) []string) 
 func Install(ctx context.Context, e engine.Engine) (created bool, err error) {
 	seeder, ok := e.(engine.Seeder)
 	if !ok {
-		return false, fmt.Errorf("the shop cannot be created in %s", e.Info().Dialect)
+		return false, fmt.Errorf("the shop cannot be created in %s; a SQLite file or PostgreSQL will do", e.Info().Dialect)
 	}
 	tables := NewShop().tables()
 	// Looking first spares a read-only account, and the server's log, a failed CREATE.

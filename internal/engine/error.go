@@ -63,6 +63,8 @@ type Error struct {
 	UnnamedKey bool
 	// Oversized is true when the result was too large to send, and fewer rows might not be.
 	Oversized bool
+	// Denied is true when the account lacks a right.
+	Denied bool
 	// Blocked is true when the call is known to have waited for another session's lock.
 	Blocked bool
 	// Aftermath is true when the Hint tells what the failure has left behind, and so must be kept.

@@ -186,6 +186,10 @@ type Column struct {
 	Sources []string
 	// Declared is what the engine's RowForms need to know beside Type.
 	Declared string
+	// Collation tells one from another, where the two ends of a foreign key may differ in it.
+	Collation string
+	// Forbidden is true if the account may not read it.
+	Forbidden bool
 	// Filling tells who gives it its values.
 	Filling Filling
 	// Inexact is true if RowForms cannot keep all its values exactly.

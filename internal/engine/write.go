@@ -31,7 +31,8 @@ type Writer interface {
 
 // A LateBeginner is a Writer that leaves its Begin to go with the next statement.
 type LateBeginner interface {
-	// Begun is false until the server has answered that. A connection that is lost before then was most likely lost while it was idle.
+	// Begun is false until the server has answered that. A write that loses its connection before then is sent again:
+	// the connection was most likely lost while it was idle, and whatever did run cannot commit.
 	Begun() bool
 }
 

@@ -38,6 +38,11 @@ func (x *Explorer) PrimaryKey(table *engine.Table) []string {
 	return table.PrimaryKey
 }
 
+// readable returns the visible columns of a table that the account may read.
+func (x *Explorer) readable(table *engine.Table) []engine.Column {
+	return slices.DeleteFunc(slices.Clone(x.Exposure.Columns(table)), func(column engine.Column) bool { return column.Forbidden })
+}
+
 // IsKey reports whether a column is all of its table's PrimaryKey.
 func (x *Explorer) IsKey(table *engine.Table, column string) bool {
 	return slices.Equal(x.PrimaryKey(table), []string{column})

@@ -104,7 +104,7 @@ func (x *Explorer) Find(ctx context.Context, value string, scope Scope) (*Search
 		return !f.couldHold(column) || scope.Column != "" && column.Name != scope.Column
 	}
 	for _, table := range slices.SortedStableFunc(slices.Values(scope.Tables), smaller) {
-		columns := slices.DeleteFunc(slices.Clone(x.Exposure.Columns(table)), isPassedOver)
+		columns := slices.DeleteFunc(x.readable(table), isPassedOver)
 		for some := range slices.Chunk(columns, partColumns) {
 			f.parts = append(f.parts, &part{table: table, columns: some})
 		}

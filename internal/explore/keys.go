@@ -196,7 +196,7 @@ func keyNames(noun, name, stem string) []string {
 // keysOf returns a table's primary key and its columns of some names, where they are of a type with a column.
 func (p *profiler) keysOf(table *engine.Table, column engine.ColumnDetails, names []string) []target {
 	var targets []target
-	for _, candidate := range p.Exposure.Columns(table) {
+	for _, candidate := range p.readable(table) {
 		isItself := table == p.table && candidate.Name == column.Name
 		compares := p.Forms.LooseTypes || engine.FamilyOf(candidate.Type).IsNumber() == engine.FamilyOf(column.Type).IsNumber()
 		if !isItself && compares && (p.IsKey(table, candidate.Name) || slices.Contains(names, plainName(candidate.Name))) {

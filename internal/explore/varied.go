@@ -2,8 +2,10 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"hash/maphash"
 	"slices"
+	"strings"
 	"time"
 
 	"sqlward/internal/engine"
@@ -22,14 +24,23 @@ const (
 // estimate is the table's size, or 0.
 func (x *Explorer) Varied(ctx context.Context, table *engine.Table, estimate int64, count int) (rows *gateway.Kept, more bool, err error) {
 	wanted := max(count, candidateRows)
-	rows, err = x.ProbeRows(ctx, gateway.Probe{SQL: "SELECT * FROM " + x.Exposure.Quote(table), MaxRows: wanted + 1, MinRows: count})
+	firstRows := func(list string) (*gateway.Kept, error) {
+		return x.ProbeRows(ctx, gateway.Probe{SQL: "SELECT " + list + " FROM " + x.Exposure.Quote(table), MaxRows: wanted + 1, MinRows: count})
+	}
+	list := "*"
+	rows, err = firstRows(list)
+	// No catalog tells for sure what * takes in: MySQL does not list a column on which the account has no right.
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Denied && len(x.readable(table)) > 0 {
+		list = x.listOf(x.readable(table))
+		rows, err = firstRows(list)
+	}
 	if err != nil {
 		return nil, false, err
 	}
 	more = rows.Cut || len(rows.Rows) > count
 	if len(rows.Rows) > wanted {
 		s := sampler{Explorer: x, table: table, estimate: estimate, patience: allowance(ctx, variedPatience, 0.2)}
-		if spread := s.spread(ctx, wanted); spread != nil && len(spread.Rows) >= count {
+		if spread := s.spread(ctx, list, wanted); spread != nil && len(spread.Rows) >= count {
 			rows = spread
 		} else {
 			x.Notes = append(x.Notes, "These are from the first rows, which may not be typical.")
@@ -39,8 +50,16 @@ func (x *Explorer) Varied(ctx context.Context, table *engine.Table, estimate int
 	return rows, more, nil
 }
 
+func (x *Explorer) listOf(columns []engine.Column) string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = x.Syntax.Quote(column.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
 // spread returns nil if rows from all over the table cannot be had in time.
-func (s sampler) spread(ctx context.Context, wanted int) *gateway.Kept {
+func (s sampler) spread(ctx context.Context, list string, wanted int) *gateway.Kept {
 	size := s.estimate
 	if size <= int64(wanted) {
 		size, _ = s.size(ctx)
@@ -48,7 +67,7 @@ func (s sampler) spread(ctx context.Context, wanted int) *gateway.Kept {
 	if size <= int64(wanted) {
 		return nil
 	}
-	rows, err := s.ProbeRows(ctx, gateway.Probe{SQL: "SELECT * FROM " + s.from(ctx, wanted, size), MaxRows: 10 * wanted, Time: s.patience})
+	rows, err := s.ProbeRows(ctx, gateway.Probe{SQL: "SELECT " + list + " FROM " + s.from(ctx, wanted, size), MaxRows: 10 * wanted, Time: s.patience})
 	if err != nil {
 		return nil
 	}

@@ -21,6 +21,10 @@ func (t *transaction) countByTable(tally engine.Tally, findings []changes.Findin
 		default:
 			t.countOwn(next, tally.Counts[i], findings[i].Own)
 		}
+		// A REPLACE may not have removed a row that was in its way, and then no key has acted on it.
+		if !allFound && next.write.Replaces && findings[i].CascadedRows > tally.Indirect {
+			findings[i] = changes.Findings{}
+		}
 		t.byTable.Merge(findings[i].Cascaded)
 		unplaced -= findings[i].CascadedRows
 	}

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"sqlward/internal/engine"
 	"sqlward/internal/policy"
@@ -10,6 +11,8 @@ import (
 
 // maxExcerpted bounds the tables that are read one by one.
 const maxExcerpted = 50
+
+var errNoExcerpt = errors.New("the tables cannot be judged apart from the rest")
 
 // beforeCatalog spares a call the wait for the first catalog, by running work that reads only the part which it needs.
 // It reports whether that has succeeded. Only the whole catalog can give a failure its right words.
@@ -46,7 +49,7 @@ func (c *Call) servedByExcerpt(ctx context.Context, work func(*Session) error) b
 	return len(names) <= maxExcerpted && g.beforeCatalog(ctx, func(s *Session, excerpter engine.Excerpter) error {
 		catalog, err := excerpter.Excerpt(ctx, names)
 		if catalog == nil {
-			return cmp.Or(err, engine.ErrStale)
+			return cmp.Or(err, errNoExcerpt)
 		}
 		s.Exposure = g.settings.Rules.Expose(catalog, g.db.info)
 		return s.whenRulesFit(work)()

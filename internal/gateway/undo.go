@@ -113,6 +113,8 @@ func (t *transaction) blameUndo(err error) error {
 	case failure.Code == engine.ConstraintViolation:
 		failure.Code = engine.Conflict
 		failure.Message = "other rows have changed since the write, so that it cannot be undone: " + failure.Message
+	case failure.Denied:
+		failure.Hint = "The owner can GRANT that right, or run `sqlward undo " + t.write.undoes.ID + "` under an account that has it."
 	}
 	return failure
 }

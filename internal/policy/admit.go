@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"slices"
 
 	"sqlward/internal/engine"
@@ -190,7 +191,11 @@ func (g *Grant) admitView(table *engine.Table) error {
 			return err
 		}
 	}
-	return g.admitCalls(table.Definition.Calls)
+	err := g.admitCalls(table.Definition.Calls)
+	if refusal, ok := errors.AsType[*engine.Error](err); ok && g.exposure.Visible(table) {
+		refusal.Message += "; the view " + g.exposure.Display(table) + " calls it"
+	}
+	return err
 }
 
 func (g *Grant) admitCalls(calls []engine.Call) error {

@@ -29,7 +29,7 @@ func TestReadsAreAdmitted(t *testing.T) {
 		{name: "an unsafe function", sql: "SELECT sleep(1)", want: refused + "function sleep" + unsafe},
 		{name: "one allowed by name", rules: "function=sleep", sql: "SELECT sleep(1)", want: accepted},
 		{name: "one behind another, which takes the blame", sql: "SELECT nap()", want: refused + "function nap" + unsafe},
-		{name: "one behind a view", sql: "SELECT * FROM slow", want: refused + "function sleep" + unsafe},
+		{name: "one behind a view", sql: "SELECT * FROM slow", want: refused + "function sleep" + unsafe + "; the view slow calls it"},
 		{name: "unless the view is named", rules: "allow=slow", sql: "SELECT * FROM slow", want: accepted},
 		{name: "a read draws no numbers", sql: "SELECT nextval('s')", want: refused + "function nextval" + unsafe},
 		{name: "the catalog, while nothing is hidden", sql: "SELECT table_size('payroll')", want: accepted},

@@ -110,6 +110,8 @@ func (e *Exposure) countingObjection(effects engine.Effects) *refusal {
 			return uncounted("it changes a foreign table together with another", "Change the foreign table in a statement of its own.")
 		case e.info.BlindToKeys && !e.Catalog.TalliesCascades && step.ByKey && (step.ByTrigger || step.ByView):
 			return uncounted("a foreign key would cascade from a trigger or from behind a view", "Change the table that the key points to directly.")
+		case e.info.BlindToKeys && !e.Catalog.TalliesCascades && step.ByKey && step.Table.Forbidden:
+			return uncounted("a foreign key would cascade into a table that the account may not read", "The owner can GRANT SELECT on the tables that refer to this one.")
 		}
 	}
 	return nil

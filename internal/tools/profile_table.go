@@ -94,7 +94,10 @@ func (t *ProfileTable) Run(ctx context.Context, call *Call) (*Profiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns, err := t.chosen(table.Details.Columns)
+	isForbidden := func(column engine.ColumnDetails) bool {
+		return table.Facts.Column(column.Name).Forbidden && !table.Facts.Forbidden
+	}
+	columns, err := t.chosen(slices.DeleteFunc(slices.Clone(table.Details.Columns), isForbidden))
 	if err != nil {
 		return nil, err
 	}

@@ -115,6 +115,10 @@ func (l *ledger) mayEnd(w write, reply Reply) bool {
 		// MySQL lets a REPLACE through a view remove only rows of that view.
 		return w.mayFail || w.forbidden || strings.Contains(reply.Text, "rows that are not in the view")
 	case engine.StatementRefused:
+		if strings.Contains(reply.Text, "this version of MySQL") {
+			replaces := slices.ContainsFunc(w.spread(), func(c change) bool { return c.verbs == inserting|deleting })
+			return replaces && slices.ContainsFunc(w.spread(), func(c change) bool { return c.cascaded })
+		}
 		return w.forbidden || slices.ContainsFunc(l.feared(w), func(c change) bool { return l.mayRefuse(w, c) })
 	default:
 		return false

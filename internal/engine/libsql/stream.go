@@ -24,6 +24,8 @@ type stream struct {
 	faltered bool
 	// unbegun holds the statements that start its transaction, until they have succeeded.
 	unbegun []stmt
+	// unanswered is true if no reply came to its latest request, which may yet have run.
+	unanswered bool
 	// moved is where the server has asked the rest of the stream to go, or nil.
 	moved *url.URL
 }
@@ -43,6 +45,7 @@ func (s *stream) batch(ctx context.Context, steps []step, thenClose bool) (*batc
 		requests = append(requests, request{Type: "close"})
 	}
 	reply, err := s.send(ctx, requests)
+	s.unanswered = err != nil
 	switch {
 	case err != nil:
 		return nil, err

@@ -145,6 +145,9 @@ func (w *writer) Commit(ctx context.Context) error {
 func (w *writer) Rollback() {
 	ctx, cancel := context.WithTimeout(context.Background(), rollbackTime)
 	defer cancel()
+	if w.open.unanswered {
+		w.open.unbegun = nil
+	}
 	if !w.Begun() {
 		w.open.close(ctx)
 	} else if w.open.baton != nil || !w.keepsStreams {

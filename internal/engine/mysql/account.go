@@ -68,7 +68,7 @@ func (c *conn) BlindSpots(ctx context.Context, writes bool) (spots []string, err
 	}
 	all, err := c.grants(ctx)
 	if !all.give("TRIGGER", c.db.name) {
-		spots = append(spots, "The account cannot read the database's triggers, so more writes are refused. "+c.keysAndTriggersGrant("the account")+" shows them.")
+		spots = append(spots, "The account cannot read the database's triggers, so more writes are refused and fewer can be undone. "+c.keysAndTriggersGrant("the account")+" shows them.")
 	}
 	// No database has this name, so only a grant on all of them matches it.
 	if !all.give("REFERENCES", "") {

@@ -49,10 +49,44 @@ func TestTheDocumentedAccount(t *testing.T) {
 	agent.WantError("SELECT * FROM customers", engine.SQLError, "denied")
 	agent.WantError("SELECT * FROM payments", engine.TableNotFound)
 	WantText(t, agent.Call("describe_table", Args{"table_name": "customers"}).Text, "country")
+	for _, tool := range []string{"sample_table", "profile_table"} {
+		WantText(t, agent.Call(tool, Args{"table_name": "customers"}).Text, "Ann")
+	}
+	WantText(t, agent.Call("find_value", Args{"value": "ann"}).Text, "customers.name")
 	wantField(t, agent.Call("write_query", Args{"query": "INSERT INTO orders VALUES (NULL); DELETE FROM orders WHERE id = 1"}), "affected_rows", "2")
 
 	agent = suite.Serve(t, strings.Replace(db.Target, "root@", "agent:change-me@", 1), "--allow-all", "--write", "--deny-column", "customers.email")
 	wantField(t, agent.Call("write_query", Args{"query": "UPDATE customers SET country = 'FR' WHERE id = 1"}), "affected_rows", "1")
+}
+
+func TestATableThatTheAccountSeesButMayNotRead(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (1);
+		CREATE TABLE unread (id int, FOREIGN KEY (id) REFERENCES orders (id) ON DELETE CASCADE); INSERT INTO unread VALUES (1)`)
+	target := newAccount(t, db, "x", "", "orders")
+	Check(t, db.Exec(fmt.Sprintf("GRANT INSERT, DELETE ON orders TO reader_%s@'127.0.0.1'; GRANT REFERENCES, TRIGGER ON * TO reader_%[1]s@'127.0.0.1'", path.Base(db.Target))))
+	agent := suite.Serve(t, target, "--allow-all", "--write", "--approve", "never")
+	if listing := agent.Call("list_tables", Args{}).Text; strings.Contains(listing, "unread") || !strings.Contains(listing, "orders") {
+		t.Errorf("the listing is %s", listing)
+	}
+	inserted := agent.Call("write_query", Args{"query": "INSERT INTO orders VALUES (2)"})
+	if !labServer().MariaDB {
+		WantText(t, agent.Call("undo_write", Args{"id": strings.Trim(inserted.Field("undo"), `"`)}).Text, "unread", "can GRANT")
+		return
+	}
+	WantText(t, inserted.Text, "cannot be undone", "may not read")
+	WantText(t, agent.Call("write_query", Args{"query": "DELETE FROM orders WHERE id = 1"}).Text, "STATEMENT_REFUSED", "GRANT SELECT")
+}
+
+func TestRightsThatComeThroughARoleAreSeen(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE orders (id int); CREATE TABLE other (id int); CREATE VIEW recent AS SELECT id FROM orders")
+	target := newAccount(t, db, "x", "", "other")
+	preposition := "TO"
+	if labServer().MariaDB {
+		preposition = "FOR"
+	}
+	Check(t, db.Exec(fmt.Sprintf(`CREATE ROLE role_%s; GRANT SELECT ON * TO role_%[1]s; GRANT role_%[1]s TO reader_%[1]s@'127.0.0.1';
+		SET DEFAULT ROLE role_%[1]s %s reader_%[1]s@'127.0.0.1'`, path.Base(db.Target), preposition)))
+	WantText(t, suite.Serve(t, target, "--allow-all").Call("list_tables", Args{}).Text, "orders")
 }
 
 func TestEachWayToLogIn(t *testing.T) {

@@ -240,12 +240,21 @@ func ofKnownTable(add func(*engine.Table, []string)) func(*engine.Table, []strin
 }
 
 func (l *loader) tableQueries(s scope) []catalogQuery {
+	return append([]catalogQuery{l.tablesQuery(s)}, l.detailQueries(s)...)
+}
+
+func (l *loader) tablesQuery(s scope) catalogQuery {
+	return catalogQuery{sql: tablesSQL + s.where("table_schema"), width: 8, add: l.addTable}
+}
+
+// detailQueries must follow tablesQuery.
+func (l *loader) detailQueries(s scope) []catalogQuery {
 	where := s.where("table_schema")
-	return []catalogQuery{{sql: tablesSQL + where, width: 8, add: l.addTable}, l.columnsQuery(where), l.viewsQuery(where), l.keysQuery(where)}
+	return []catalogQuery{l.columnsQuery(where), l.viewsQuery(where), l.keysQuery(where)}
 }
 
 func (l *loader) columnsQuery(where string) catalogQuery {
-	return catalogQuery{sql: columnsSQL + where + " ORDER BY ordinal_position", width: 9, add: ofKnownTable(l.addColumn)}
+	return catalogQuery{sql: columnsSQL + where + " ORDER BY ordinal_position", width: 10, add: ofKnownTable(l.addColumn)}
 }
 
 func (l *loader) viewsQuery(where string) catalogQuery {
@@ -293,7 +302,7 @@ func (c *conn) laterQueries(ctx context.Context, l *loader, s scope) (queries []
 	}
 	// A write can cascade through the keys that point into this database from others.
 	ours := literal(s.Schema)
-	isOther := " NOT IN (" + ours + ", 'information_schema', 'performance_schema', 'mysql', 'sys')"
+	isOther := " NOT IN (" + ours + ", " + systemSchemasSQL + ")"
 	inwardKeys := keysSQL + " WHERE table_schema" + isOther + " AND referenced_table_schema = " + ours + keysOrder
 	inwardActions := actionsSQL + " WHERE constraint_schema" + isOther + " AND unique_constraint_schema = " + ours + " ORDER BY 3"
 	return append(queries,

@@ -32,7 +32,9 @@ type conn struct {
 	// nextIDs holds the AUTO_INCREMENT of each table as it was last verified.
 	nextIDs map[*engine.Table]float64
 	// variable starts the names of the session's variables that carry parameters. An agent cannot guess it.
-	variable    string
+	variable string
+	// filled counts those that hold something. The end of the transaction empties them.
+	filled      int
 	transaction transactionState
 	// ahead holds the asides that go before the next query.
 	ahead []aside
@@ -48,6 +50,19 @@ const (
 	wantedTransaction
 	openTransaction
 )
+
+// ending returns the asides that end a transaction by a COMMIT or a ROLLBACK, and leave nothing of its statements in the session.
+func (c *conn) ending(sql string) []aside {
+	end := c.becoming(noTransaction, sql)
+	if c.filled == 0 {
+		return []aside{end}
+	}
+	empty := aside{sql: emptying(c.variable, c.filled), take: func(engine.Rows) error {
+		c.filled = 0
+		return nil
+	}}
+	return []aside{empty, {sql: "DEALLOCATE PREPARE " + c.variable, rejected: tolerate}, end}
+}
 
 // becoming returns the aside that starts or ends a transaction.
 func (c *conn) becoming(state transactionState, sql string) aside {
@@ -84,7 +99,7 @@ func (c *conn) rollBack() {
 func (c *conn) sendRollback() {
 	c.wire.SetDeadline(time.Now().Add(killGrace))
 	defer c.wire.SetDeadline(time.Time{})
-	if _, err := c.wire.Query("ROLLBACK", nil); err != nil {
+	if _, err := c.travel(c.ending("ROLLBACK"), query{}, nil, func() {}); err != nil {
 		c.wire.Close()
 	}
 }
@@ -113,6 +128,7 @@ func (c *conn) awaitRollback() {
 // run sends a query behind any asides that wait, and kills it on the server when ctx ends.
 // It returns the count of affected rows of each statement that succeeded. rows may be nil.
 func (c *conn) run(ctx context.Context, q query, rows wire.Receiver) (counts []wire.Count, err error) {
+	c.awaitRollback()
 	ahead := c.ahead
 	c.ahead = nil
 	if ctx.Err() != nil {
@@ -121,7 +137,6 @@ func (c *conn) run(ctx context.Context, q query, rows wire.Receiver) (counts []w
 	if c.transaction == wantedTransaction {
 		ahead = slices.Insert(ahead, 0, c.becoming(openTransaction, "START TRANSACTION"))
 	}
-	c.awaitRollback()
 	killable, abandon := context.WithCancel(ctx)
 	defer abandon()
 	// Closing the socket would not do, since a server notices that only when it has something to send.

@@ -129,3 +129,27 @@ func TestNoLocalFileIsSent(t *testing.T) {
 	WantText(t, fmt.Sprint(err), "disabled", "client")
 	wantValue(t, db, "SELECT count(*) FROM t", "0")
 }
+
+func TestNoParameterStaysInTheSession(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (word varchar(9))")
+	c := connect(t, db.Target, readWrite)
+	catalog, err := c.Catalog(t.Context(), nil)
+	Check(t, err)
+	for _, sql := range []string{"SELECT ?", "SELECT ? FROM missing"} {
+		read := engine.Read{SQL: sql, Params: []engine.Value{engine.TextValue("private")}, Facts: &engine.Statement{}, Basis: engine.Basis{Catalog: catalog}}
+		if err := c.Read(t.Context(), read, &engine.Rows{}); (err != nil) != strings.Contains(sql, "missing") {
+			t.Fatalf("%s: %v", sql, err)
+		}
+		held, err := c.rows(t.Context(), 1, "SELECT coalesce("+strings.Join(variableNames(c.variable, 2), ", ")+", 'nothing')")
+		Check(t, err)
+		WantText(t, held[0][0], "nothing")
+		WantText(t, fmt.Sprint(c.exec(t.Context(), "EXECUTE "+c.variable, nil)), "Unknown prepared statement")
+	}
+}
+
+func TestALimitTakesANumberThatIsSentAsText(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "CREATE TABLE t (n int); INSERT INTO t VALUES (1), (2), (3)").Target, "--allow-all")
+	for _, limit := range []string{"LIMIT ? OFFSET ?", "LIMIT ?, ?"} {
+		wantField(t, agent.Call("query", Args{"query": "SELECT * FROM (SELECT n FROM t ORDER BY n " + limit + ") page", "parameters": []string{"1", "1"}}), "rows", "[[2]]")
+	}
+}

@@ -20,6 +20,8 @@ const (
 	unknownColumn       = 1054
 	ambiguousColumn     = 1052
 	syntaxError         = 1064
+	tableDenied         = 1142
+	columnDenied        = 1143
 	noSuchTable         = 1146
 	tooManyForUser      = 1203
 	lockWaitTimeout     = 1205
@@ -70,6 +72,8 @@ func serverFailure(refusal *wire.ServerError) error {
 		e.Hint = "Another connection holds a lock. Try again."
 	case readOnlyTransaction:
 		e.Code = engine.StatementRefused
+	case tableDenied, columnDenied:
+		e.Denied = true
 	case noSuchTable:
 		e.Code = engine.TableNotFound
 	case unknownColumn:

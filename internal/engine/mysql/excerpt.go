@@ -22,9 +22,8 @@ func (c *conn) Excerpt(ctx context.Context, names []engine.Name) (*engine.Catalo
 	// All the tables must be there before a key can point to one.
 	var listing, details []catalogQuery
 	for _, s := range scopes {
-		queries := append(l.tableQueries(s), l.partitionsQuery(s))
-		listing = append(listing, queries[0])
-		details = append(details, queries[1:]...)
+		listing = append(listing, l.tablesQuery(s))
+		details = slices.Concat(details, l.detailQueries(s), []catalogQuery{l.partitionsQuery(s)})
 	}
 	details = append(details, l.routinesQuery(scope{Schema: c.db.name}))
 	if err := c.sendAsides(ctx, l.asides(slices.Concat(listing, details))...); err != nil {

@@ -63,13 +63,24 @@ func (c *conn) bind(sql string, params []engine.Value, facts *engine.Statement, 
 		placeholder := "?"
 		// A LIMIT takes no cast, and a result column would be named after it.
 		before := terms.At(i - 1)
-		if !before.IsAny("limit", "offset") && (depth > 0 || !before.IsAny("select", ",")) {
+		switch {
+		case before.IsAny("limit", "offset") || before.Is(",") && terms.At(i-3).Is("limit"):
+			param = asCount(param)
+		case depth > 0 || !before.IsAny("select", ","):
 			param, placeholder = c.cast(param, columnType)
 		}
 		edits = append(edits, sqltext.Edit{Span: term.Span, Text: placeholder})
 		bound = append(bound, asDoubleIfExact(param))
 	}
 	return query{sql: sqltext.Apply(sql, whole, edits).SQL, params: bound}
+}
+
+// asCount makes an integer of one that was sent as text, which MySQL's LIMIT would not take.
+func asCount(param engine.Value) engine.Value {
+	if count, err := strconv.ParseInt(param.String(), 10, 64); err == nil {
+		return engine.Value{Kind: engine.Integer, Int: count}
+	}
+	return param
 }
 
 // inSessionZone rewrites a timestamp with an offset as UTC without one, if it meets a TIMESTAMP or DATETIME column.

@@ -24,6 +24,8 @@ type query struct {
 	joined []query
 	// behind holds asides that follow it, unless it travels alone or fails.
 	behind []aside
+	// last is true if they end the transaction.
+	last bool
 	// compound is true of a routine, which holds semicolons and cannot be prepared.
 	compound bool
 	// floats is true if the result may have a FLOAT, which a server rounds to six digits except in the binary protocol.
@@ -68,22 +70,42 @@ func (q query) size() int {
 	return size
 }
 
-// asText returns the statements that run a query within a trip. One that must be prepared goes through variables, whose names start alike.
+// variables counts those that asText fills: one for the SQL, and one for each parameter.
+func (q query) variables() int {
+	if !q.mustPrepare() || q.travelsAlone() {
+		return 0
+	}
+	return 1 + len(q.params)
+}
+
+// variableNames returns so many names that start alike.
+func variableNames(start string, count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = "@" + start + strconv.Itoa(i)
+	}
+	return names
+}
+
+// asText returns the statements that run a query within a trip. One that must be prepared goes through variables.
 func (q query) asText(variable string) []string {
 	if !q.mustPrepare() {
 		return []string{q.sql}
 	}
-	assignments := []string{"@" + variable + " = " + spelled(engine.TextValue(q.sql))}
-	var names []string
+	names := variableNames(variable, 1+len(q.params))
+	assignments := []string{names[0] + " = " + spelled(engine.TextValue(q.sql))}
 	for i, param := range q.params {
-		names = append(names, "@"+variable+strconv.Itoa(i))
-		assignments = append(assignments, names[i]+" = "+spelled(param))
+		assignments = append(assignments, names[i+1]+" = "+spelled(param))
 	}
 	execute := "EXECUTE " + variable
-	if names != nil {
-		execute += " USING " + strings.Join(names, ", ")
+	if len(q.params) > 0 {
+		execute += " USING " + strings.Join(names[1:], ", ")
 	}
-	return []string{"SET " + strings.Join(assignments, ", "), "PREPARE " + variable + " FROM @" + variable, execute}
+	return []string{"SET " + strings.Join(assignments, ", "), "PREPARE " + variable + " FROM " + names[0], execute}
+}
+
+func emptying(variable string, count int) string {
+	return "SET " + strings.Join(variableNames(variable, count), " = NULL, ") + " = NULL"
 }
 
 // spelled returns a literal of the type that the binary protocol gives a parameter. No sql_mode can make SQL of it.
@@ -115,7 +137,7 @@ func (c *conn) query(ctx context.Context, q query, sink engine.Sink) error {
 		return err
 	case errors.Is(rows.stopped, errSinkFull):
 		return nil // what went wrong after the rows that were wanted does not matter
-	case errors.Is(rows.stopped, errRoundedFloat) && (q.behind == nil || c.transaction == openTransaction):
+	case errors.Is(rows.stopped, errRoundedFloat) && !q.last:
 		q.floats = true
 		return c.query(ctx, q, sink)
 	default:

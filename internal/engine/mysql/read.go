@@ -15,9 +15,12 @@ import (
 func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) error {
 	defer c.rollBackLater()
 	q := c.bindRead(read)
-	q.behind = []aside{c.becoming(noTransaction, "ROLLBACK")}
+	q.last = true
 	verify := c.verifyOnTheWay
 	for {
+		c.awaitRollback()
+		c.filled = q.variables()
+		q.behind = c.ending("ROLLBACK")
 		c.transaction = wantedTransaction
 		err := verify(ctx, read.Basis)
 		if err == nil {

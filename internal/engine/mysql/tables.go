@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	tableBasicsSQL = `SELECT table_schema, table_name, table_type, engine,
-		engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES'), table_comment, `
-	tablesSQL = tableBasicsSQL + "table_rows, create_options FROM information_schema.tables"
+	systemSchemasSQL = "'information_schema', 'performance_schema', 'mysql', 'sys'"
+	rollsBackSQL     = "(engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES'))"
+	tableBasicsSQL   = "SELECT table_schema, table_name, table_type, engine, " + rollsBackSQL + ", table_comment, "
+	tablesSQL        = tableBasicsSQL + "table_rows, create_options FROM information_schema.tables"
 	// unopenedTablesSQL leaves out what MariaDB must open each table for.
 	unopenedTablesSQL = tableBasicsSQL + "0, '' FROM information_schema.tables"
 	sizesSQL          = "SELECT table_schema, table_name, table_rows FROM information_schema.tables"
@@ -48,7 +49,7 @@ func (l *loader) addTable(_ *engine.Table, row []string) {
 	l.tables[table].note(tableType, storageEngine)
 }
 
-const columnsSQL = `SELECT table_schema, table_name, column_name, column_type, column_comment, generation_expression, extra, column_default, collation_name
+const columnsSQL = `SELECT table_schema, table_name, column_name, column_type, column_comment, generation_expression, extra, column_default, collation_name, privileges
 	FROM information_schema.columns`
 
 // displayWidth matches the (11) of int(11), which says nothing of the values. It spares tinyint(1), which is how a boolean is declared.
@@ -74,9 +75,12 @@ func (l *loader) addColumn(table *engine.Table, row []string) {
 		// Its collation is all that a column's type leaves out.
 		Declared: row[6],
 		// MariaDB's JSON is longtext.
-		Inexact: columnType == "json",
-		Filling: fillingOf(generatedAs, extra),
+		Inexact:   columnType == "json",
+		Filling:   fillingOf(generatedAs, extra),
+		Forbidden: !strings.Contains(row[7], "select"),
 	}
+	table.Forbidden = column.Forbidden && (table.Columns == nil || table.Forbidden)
+	table.Unlisted = table.Forbidden || table.Kind == engine.SequenceKind
 	table.Columns = append(table.Columns, column)
 	l.tables[table].note(column.Name, columnType, generatedAs, extra, defaultValue, column.Declared)
 	if generatedAs == "ROW START" || generatedAs == "ROW END" {

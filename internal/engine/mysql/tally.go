@@ -136,6 +136,25 @@ func (w *writer) replace(ctx context.Context, statement engine.Write, catalog *e
 	return engine.Count{Affected: reported - min(overwritten, reported/2), Overwritten: overwritten}, nil
 }
 
+// refuseDeepReplace keeps a REPLACE from cascading into rows to which other keys refer. Where MySQL follows keys itself,
+// as 9.6.0 does, it then acts on the children of whichever row it last read, and leaves the right ones as orphans.
+func refuseDeepReplace(batch engine.Batch) error {
+	catalog := batch.Basis.Catalog
+	goesDeep := func(step engine.Step) bool {
+		isReferredTo := func(referrer engine.Referrer) bool {
+			return step.Operation == engine.Delete || step.Sets(referrer.References)
+		}
+		return step.ByKey && step.Statement.OnlyReplaces && slices.ContainsFunc(catalog.Referrers(step.Table), isReferredTo)
+	}
+	for i, statement := range batch.Statements {
+		if catalog.TalliesCascades && statement.Effects.Any(goesDeep) {
+			return batch.Blame(i, engine.Errorf(engine.StatementRefused, "a REPLACE would cascade through two foreign keys, where this version of MySQL can change the wrong rows").
+				WithHint("Use INSERT … ON DUPLICATE KEY UPDATE, or a DELETE and then an INSERT."))
+		}
+	}
+	return nil
+}
+
 // listedRows counts the rows that an INSERT or a REPLACE spells out. They are not known if it has a query, an IGNORE or a RETURNING.
 func listedRows(sql string) (rows int64, known bool) {
 	trees, failure := parse(sql, 1)

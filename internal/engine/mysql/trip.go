@@ -125,6 +125,7 @@ func (c *conn) travel(ahead []aside, q query, rows wire.Receiver, abandon func()
 	t.addAsides(ahead)
 	for _, statement := range q.statements() {
 		t.addStatement(statement.asText(c.variable), rows)
+		c.filled = max(c.filled, statement.variables())
 	}
 	t.addAsides(q.behind)
 	if len(t.parts) == 0 {
@@ -147,8 +148,11 @@ func (c *conn) travel(ahead []aside, q query, rows wire.Receiver, abandon func()
 	return c.travel(ahead[failed+1:], q, rows, abandon)
 }
 
-// isRejection tells a statement that the server will not run from a lost connection, a lock or a timeout.
+// interrupted is the SQLSTATE of a statement that was killed.
+const interrupted = "70100"
+
+// isRejection tells a statement that the server will not run from a lost connection, a lock, a KILL or a timeout.
 func isRejection(err error) bool {
 	failure, ok := errors.AsType[*engine.Error](err)
-	return ok && !failure.Transient && failure.Code != engine.Busy
+	return ok && !failure.Transient && failure.Code != engine.Busy && failure.SQLState != interrupted
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,11 +32,8 @@ func (c *conn) verify(ctx context.Context, basis engine.Basis) error {
 	}
 }
 
-// verifyOnTheWay is verify, but where it is safe it leaves the checks to go ahead of the next query. That may then fail with
+// verifyOnTheWay is verify, but where there are gates it leaves the checks to go ahead of the next query. That may then fail with
 // errUnverified, or ErrStale, and none of its rows or errors are told.
-//
-// The server runs such a query before the checks' answers are judged. So it must itself stop at any change that could make the query do
-// what no rollback undoes: a table that has become a view, or for a write has another engine or a new trigger.
 func (c *conn) verifyOnTheWay(ctx context.Context, basis engine.Basis) (err error) {
 	facts := factsOf(basis.Catalog)
 	lacksGate := func(table *engine.Table) bool {
@@ -48,10 +44,6 @@ func (c *conn) verifyOnTheWay(ctx context.Context, basis engine.Basis) (err erro
 	}
 	c.ahead, err = c.checksOf(basis)
 	return err
-}
-
-func hasGate(table *engine.Table, facts *tableFacts) bool {
-	return table.Kind == "" && table.Definition == nil && !facts.gateRejected.Load()
 }
 
 func tablesOf(basis engine.Basis) []*engine.Table {
@@ -70,7 +62,7 @@ func (c *conn) checksOf(basis engine.Basis) (checks []aside, err error) {
 		if !c.lease.isFor(basis.Catalog) {
 			return nil, engine.ErrStale
 		}
-		checks = append(checks, c.leaseCheck())
+		checks = append(checks, c.leaseChecks()...)
 	}
 	// The catalog has other tables too, which are built in or which the account cannot see.
 	facts := factsOf(basis.Catalog)
@@ -80,6 +72,9 @@ func (c *conn) checksOf(basis engine.Basis) (checks []aside, err error) {
 			checks = append(checks, c.locking(table, facts.tables[table]))
 		}
 	}
+	if basis.WithTriggers && slices.ContainsFunc(tables, assumesReversibleTriggers) {
+		checks = append(checks, c.allTablesRollBack())
+	}
 	clear(c.nextIDs)
 	for _, table := range tables {
 		if basis.WithTriggers {
@@ -88,37 +83,6 @@ func (c *conn) checksOf(basis engine.Basis) (checks []aside, err error) {
 		checks = append(checks, c.definitionChecks(table, facts.tables[table])...)
 	}
 	return checks, nil
-}
-
-// locking takes a table's lock. A view takes those of the tables behind it. The server rejects a hint about a view's indexes, and so that is a gate.
-func (c *conn) locking(table *engine.Table, facts *tableFacts) aside {
-	// Each server has one form in which it does not work out a view of one row, and so calls none of its functions.
-	opening := "SELECT 1 FROM DUAL WHERE"
-	if c.mariaDB {
-		opening = "DO"
-	}
-	opening += " FALSE AND EXISTS (SELECT 1 FROM " + Syntax.QuoteIn(table.Schema, table.Name)
-	if !hasGate(table, facts) {
-		return aside{sql: opening + ")", rejected: tolerate}
-	}
-	return aside{sql: opening + " USE INDEX ())", rejected: func() error {
-		facts.gateRejected.Store(true)
-		return errUnverified
-	}}
-}
-
-// writeGates only count a table's triggers. That is enough, since a write that is known to fire one is judged on a fresh catalog.
-func (c *conn) writeGates(table *engine.Table, facts *tableFacts) []aside {
-	// The number is out of range, and so an error, if the count of some rows is wrong.
-	gate := func(isWrong, rows string) aside {
-		return aside{sql: "SELECT exp(1000 * (count(*) " + isWrong + ")) FROM information_schema." + rows, rejected: c.markStale}
-	}
-	listed := slices.DeleteFunc(slices.Clone(table.Triggers), func(trigger *engine.Trigger) bool { return trigger.Assumed })
-	gates := []aside{gate(fmt.Sprint("<> ", len(listed)), "triggers WHERE event_object_schema = "+literal(table.Schema)+" AND event_object_table = "+literal(table.Name))}
-	if !hasGate(table, facts) || facts.storage == "" {
-		return gates
-	}
-	return append(gates, gate("= 0", "tables"+scope(table.QualifiedName()).where("table_schema")+" AND engine = "+literal(facts.storage)))
 }
 
 // definitionChecks compare a table's SHOW CREATE TABLE with the last. Only if there is none do they read information_schema, which is slow.

@@ -26,6 +26,8 @@ const (
 	// which innodb_cmp proves, nor on a replica that shares its primary's storage, and so runs none of its statements.
 	runningSQL = `SELECT left(info, 2000) FROM information_schema.processlist
 		WHERE info IS NOT NULL AND NOT @@innodb_read_only AND EXISTS (SELECT 1 FROM information_schema.innodb_cmp)`
+	// appliersSQL gives a row on a replica, if the account may see all threads.
+	appliersSQL = "SELECT 1 FROM information_schema.processlist WHERE user = 'system user' LIMIT 1"
 )
 
 // To keep its estimates of rows from growing old, a catalog is reused for only so many times as long as it took to read.
@@ -39,6 +41,8 @@ const (
 type catalogLease struct {
 	version string
 	counts  map[string]string
+	// tables is set where the number of tables must stay the same too.
+	tables engine.Rows
 	// until is when the catalog's estimates are too old.
 	until time.Time
 }
@@ -47,9 +51,9 @@ func (l catalogLease) isFor(catalog *engine.Catalog) bool {
 	return catalog != nil && catalog.Version == l.version
 }
 
-// leaseCheck fails with ErrStale if the counts have moved.
-func (c *conn) leaseCheck() aside {
-	return aside{sql: countsSQL, width: 2, rejected: c.markStale, take: func(rows engine.Rows) error {
+// leaseChecks fail with ErrStale if the counts have moved.
+func (c *conn) leaseChecks() []aside {
+	checks := []aside{{sql: countsSQL, width: 2, rejected: c.markStale, take: func(rows engine.Rows) error {
 		now := byName(rows)
 		for name, count := range c.lease.counts {
 			if now[name] != count {
@@ -57,7 +61,21 @@ func (c *conn) leaseCheck() aside {
 			}
 		}
 		return nil
-	}}
+	}}}
+	leased := c.lease.tables
+	if leased == nil {
+		return checks
+	}
+	return append(checks, aside{sql: c.tableCountSQL(), rejected: c.markStale, take: func(rows engine.Rows) error {
+		if !slices.EqualFunc(rows, leased, slices.Equal) {
+			return c.markStale()
+		}
+		return nil
+	}})
+}
+
+func (c *conn) tableCountSQL() string {
+	return "SELECT count(*) FROM information_schema.tables" + c.wholeScope().where("table_schema")
 }
 
 func byName(status engine.Rows) map[string]string {
@@ -70,13 +88,13 @@ func byName(status engine.Rows) map[string]string {
 
 func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Catalog, error) {
 	if c.lease.isFor(known) && time.Now().Before(c.lease.until) {
-		if err := c.sendAsides(ctx, c.leaseCheck()); !errors.Is(err, engine.ErrStale) {
+		if err := c.sendAsides(ctx, c.leaseChecks()...); !errors.Is(err, engine.ErrStale) {
 			return known, err
 		}
 	}
 	c.lease = catalogLease{}
 	var before activity
-	c.ahead = before.readings(c.mariaDB)
+	c.ahead = c.readings(&before)
 	started := time.Now()
 	catalog, err := c.load(ctx, c.wholeScope())
 	if err != nil {
@@ -84,7 +102,7 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	}
 	if counts := before.steadyCounts(); len(counts) > 0 {
 		term := min(leaseFactor*time.Since(started), maxLease)
-		c.lease = catalogLease{version: catalog.Version, counts: counts, until: time.Now().Add(term)}
+		c.lease = catalogLease{version: catalog.Version, counts: counts, tables: before.tablesIfReplica(), until: time.Now().Add(term)}
 	}
 	if known != nil && known.Version == catalog.Version {
 		return known, nil
@@ -92,18 +110,18 @@ func (c *conn) Catalog(ctx context.Context, known *engine.Catalog) (*engine.Cata
 	return catalog, nil
 }
 
-// An activity is what a server is doing: the results of countsSQL, idleSQL and runningSQL. One that it rejects is nil.
+// An activity is what a server is doing: the results of the queries of those names. One that it rejects, or is not sent, is nil.
 type activity struct {
-	status, idleThreads, running engine.Rows
+	status, idleThreads, running, appliers, tableCount engine.Rows
 }
 
 // readings has the counts first. A statement that they take in has then ended, or is seen to run.
-func (a *activity) readings(mariaDB bool) []aside {
+func (c *conn) readings(a *activity) []aside {
 	readings := []aside{keeping(&a.status, 2, countsSQL), keeping(&a.running, 1, runningSQL)}
-	if mariaDB {
+	if c.mariaDB {
 		a.idleThreads = engine.Rows{{"1"}}
 	} else {
-		readings = append(readings, keeping(&a.idleThreads, 1, idleSQL))
+		readings = append(readings, keeping(&a.idleThreads, 1, idleSQL), keeping(&a.appliers, 1, appliersSQL), keeping(&a.tableCount, 1, c.tableCountSQL()))
 	}
 	for i := range readings {
 		readings[i].rejected = tolerate
@@ -122,10 +140,19 @@ func (a *activity) steadyCounts() map[string]string {
 	case a.running == nil || slices.ContainsFunc(a.running, func(row []string) bool { return mayChangeSchema(row[0]) }):
 		return nil
 	default:
-		// These also move with the statistics of a busy table, and replicated changes are among the statements seen.
+		// These also move with the statistics of a busy table, and a replicated change to a table is among the statements seen.
 		maps.DeleteFunc(counts, func(name, _ string) bool { return strings.HasPrefix(name, "Innodb_") })
 		return counts
 	}
+}
+
+// tablesIfReplica returns the number of tables if the server may be a replica of MySQL. While one of those fills
+// the table of a CREATE TABLE … SELECT, it shows no statement, and no count moves when the table appears.
+func (a *activity) tablesIfReplica() engine.Rows {
+	if a.running != nil && a.appliers == nil {
+		return nil
+	}
+	return a.tableCount
 }
 
 // mayChangeSchema takes the start of a statement. No function or trigger can change a schema.

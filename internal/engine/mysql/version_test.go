@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"fmt"
+	"path"
 	"testing"
 
 	"sqlward/internal/engine"
@@ -87,6 +88,37 @@ func TestNothingLastingRunsOnAChangedTable(t *testing.T) {
 
 	Check(t, db.Exec("CREATE TRIGGER traced AFTER INSERT ON c FOR EACH ROW INSERT INTO trace VALUES (1)"))
 	WantText(t, insert("c").Text, string(engine.StatementRefused))
+	wantValue(t, db, "SELECT count(*) FROM trace", "0")
+}
+
+func TestANewAutoIncrementIsNotUsedUpByADryRun(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	wantField(t, agent.Call("write_query", Args{"query": "INSERT INTO t VALUES (1)"}), "affected_rows", "1")
+	Check(t, db.Exec("ALTER TABLE t MODIFY id int AUTO_INCREMENT"))
+	WantText(t, agent.Call("write_query", Args{"query": "INSERT INTO t VALUES (2147483647)", "dry_run": true}).Text, string(engine.StatementRefused))
+	Check(t, db.Exec("INSERT INTO t VALUES (NULL)"))
+}
+
+func TestATriggerThatTakesThePlaceOfAnotherIsSeen(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (n int); CREATE TABLE vault (n int); CREATE TRIGGER one AFTER DELETE ON t FOR EACH ROW SET @n = 1")
+	agent := suite.Serve(t, db.Target, "--allow-all", "--deny", "vault", "--write", "--max-connections", "1")
+	insert := Args{"query": "INSERT INTO t VALUES (1)"}
+	wantField(t, agent.Call("write_query", insert), "affected_rows", "1")
+	Check(t, db.Exec("DROP TRIGGER one; CREATE TRIGGER one AFTER INSERT ON t FOR EACH ROW INSERT INTO vault VALUES (1)"))
+	WantText(t, agent.Call("write_query", insert).Text, string(engine.StatementRefused))
+	wantValue(t, db, "SELECT count(*) FROM vault", "0")
+}
+
+func TestANewTriggerThatTheAccountCannotReadLeavesNothing(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (n int)")
+	target := newAccount(t, db, "x", "", "*")
+	Check(t, db.Exec("GRANT INSERT ON * TO reader_"+path.Base(db.Target)+"@'127.0.0.1'"))
+	agent := suite.Serve(t, target, "--allow-all", "--write", "--max-connections", "1")
+	insert := Args{"query": "INSERT INTO t VALUES (1)", "dry_run": true}
+	wantField(t, agent.Call("write_query", insert), "affected_rows", "1")
+	Check(t, db.Exec("CREATE TABLE trace (n int) ENGINE=MyISAM; CREATE TRIGGER traced BEFORE INSERT ON t FOR EACH ROW INSERT INTO trace VALUES (1)"))
+	WantText(t, agent.Call("write_query", insert).Text, string(engine.StatementRefused))
 	wantValue(t, db, "SELECT count(*) FROM trace", "0")
 }
 

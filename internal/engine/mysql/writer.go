@@ -73,6 +73,9 @@ func (w *writer) execVerified(ctx context.Context, batch engine.Batch, sink engi
 			return engine.Tally{}, err
 		}
 	}
+	if err := refuseDeepReplace(batch); err != nil {
+		return engine.Tally{}, err
+	}
 	batch.Statements = slices.Clone(batch.Statements)
 	for i, statement := range batch.Statements {
 		if statement.Facts.Returns {
@@ -282,7 +285,7 @@ func (r *relay) Columns(columns []engine.ResultColumn) {
 func (r *relay) Row(row []engine.Value) bool { return r.current.Row(row) }
 
 func (w *writer) Commit(ctx context.Context) error {
-	err := w.sendAsides(ctx, w.becoming(noTransaction, "COMMIT"))
+	err := w.sendAsides(ctx, w.ending("COMMIT")...)
 	if err != nil {
 		w.Close()
 	}

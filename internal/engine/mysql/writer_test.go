@@ -108,3 +108,19 @@ func TestATriggerThatTheAccountCannotReadMayDoAnything(t *testing.T) {
 	Check(t, db.Exec("CREATE TABLE lasting (n int) ENGINE = MyISAM"))
 	WantText(t, insert().Text, "STATEMENT_REFUSED", "GRANT REFERENCES, TRIGGER")
 }
+
+func TestAReplaceCascadesToTheRightRowsOrIsRefused(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE a (id int PRIMARY KEY, code int UNIQUE);
+		CREATE TABLE b (id int PRIMARY KEY, a int, n int, FOREIGN KEY (a) REFERENCES a (id) ON DELETE CASCADE);
+		CREATE TABLE c (id int PRIMARY KEY, b int, FOREIGN KEY (b) REFERENCES b (id) ON DELETE CASCADE);
+		INSERT INTO a VALUES (1, 1), (3, 3); INSERT INTO b VALUES (1, 1, 0), (3, 3, 0); INSERT INTO c VALUES (1, 1), (3, 3)`)
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	wantField(t, agent.Call("write_query", Args{"query": "UPDATE b SET n = 1 WHERE id = 1"}), "affected_rows", "1")
+	reply := agent.Call("write_query", Args{"query": "REPLACE INTO a VALUES (9, 3)"})
+	left := "1"
+	if reply.Failed && !labServer().MariaDB {
+		WantText(t, reply.Text, "ON DUPLICATE KEY UPDATE")
+		left = "1,3"
+	}
+	wantValue(t, db, "SELECT group_concat(id ORDER BY id) FROM c", left)
+}

@@ -158,7 +158,7 @@ func (l *loader) addColumn(r record) {
 		l.noteStored(l.typeOf(r.oid(3)))
 	}
 	if table := l.tables[id.relation]; table != nil {
-		column := engine.Column{Name: name, Type: shortTypeName(r.text(4)), Declared: r.text(4), Comment: r.text(5)}
+		column := engine.Column{Name: name, Type: shortTypeName(r.text(4)), Declared: r.text(4), Comment: r.text(5), Collation: r.text(8), Forbidden: r.bool(9)}
 		if r[6] != nil {
 			column.Filling = engine.Generated
 		} else if r.bool(7) {

@@ -11,7 +11,9 @@ const (
 		SELECT t.oid, a.attnum, a.attname, a.atttypid, pg_catalog.format_type(a.atttypid, a.atttypmod), d.description,
 			CASE WHEN a.attgenerated <> '' THEN ARRAY(
 				SELECT m[1] FROM pg_catalog.pg_attrdef e, pg_catalog.regexp_matches(e.adbin::text, ':varattno (\d+)', 'g') m
-				WHERE e.adrelid = t.oid AND e.adnum = a.attnum) END, a.attidentity = 'a'
+				WHERE e.adrelid = t.oid AND e.adnum = a.attnum) END, a.attidentity = 'a', a.attcollation,
+			CASE WHEN pg_catalog.has_table_privilege(t.oid, 'SELECT') THEN false
+				ELSE a.attacl IS NULL OR NOT pg_catalog.has_column_privilege(t.oid, a.attnum, 'SELECT') END
 		FROM pg_catalog.pg_class t
 		JOIN pg_catalog.pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
 		LEFT JOIN pg_catalog.pg_description d ON d.objoid = t.oid AND d.classoid = t.tableoid AND d.objsubid = a.attnum

@@ -23,6 +23,8 @@ type conn struct {
 	settings step
 	// writable is true when the catalog must tell what only a write needs.
 	writable bool
+	// tracksCounts is track_counts, as it was on connecting or when the latest write began.
+	tracksCounts bool
 	// inTransaction is true within that of a write or of a forecast, which other steps then join.
 	inTransaction bool
 	// unbegun holds the steps that start that transaction, until the server has answered them.
@@ -79,11 +81,12 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 	return nil
 }
 
-// mayTakeLocks is false if a read can run nothing but pure functions: none in a view or a policy, and none behind an operator or a cast.
+// mayTakeLocks is false if a read can run nothing but pure functions: none in a view, a policy or an index, and none behind an operator or a cast.
 func (f *facts) mayTakeLocks(basis engine.Basis) bool {
 	isImpure := func(call engine.Call) bool { return len(basis.Catalog.Functions(call)) > 0 }
 	hasCode := func(name engine.Resolution) bool { return name.Table.Kind != "" || name.Table.Entangled }
-	return len(f.implementations) > 0 || slices.ContainsFunc(basis.Calls, isImpure) || slices.ContainsFunc(basis.Names, hasCode)
+	runsUnnamed := len(f.implementations) > 0 || f.hasDoubtfulImmutable
+	return runsUnnamed || slices.ContainsFunc(basis.Calls, isImpure) || slices.ContainsFunc(basis.Names, hasCode)
 }
 
 // A rowFeed gives one statement's result to a sink.

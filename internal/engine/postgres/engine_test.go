@@ -87,6 +87,7 @@ func TestNothingOutlivesACall(t *testing.T) {
 		{"", "SELECT pg_advisory_lock(n), 1 / (2 - n) FROM generate_series(1, 2) n"},
 		{"CREATE VIEW v AS SELECT pg_advisory_lock(1)::text", "SELECT * FROM v"},
 		{grab + "CREATE OPERATOR ## (leftarg = int, rightarg = int, function = grab)", "SELECT 1 ## 2"},
+		{grab + "CREATE TABLE t (n int); CREATE INDEX ON t (n) WHERE grab(1, 2)", "SELECT * FROM t WHERE n = 1"},
 	} {
 		db := suite.Create(t, each.schema)
 		reply := suite.Serve(t, db.Target, "--allow-all", "--allow-function", "pg_advisory_lock").Query(each.query)
@@ -285,4 +286,44 @@ func TestLatin1InASQLASCIIDatabase(t *testing.T) {
 	agent.WantRows("SELECT dish FROM menu", `[[{"base64":"Y2Fm6Q=="}],["café"]]`)
 	reply := agent.Call("query", Args{"query": "SELECT count(*) FROM menu WHERE dish = $1", "parameters": `[{"base64":"Y2Fm6Q=="}]`})
 	WantText(t, reply.Text, "[[1]]")
+}
+
+func TestToolsKeepToTheColumnsThatTheRoleMayRead(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE customers (id int PRIMARY KEY, name text, email text);
+		INSERT INTO customers SELECT n, 'Ann', 'a@b' FROM generate_series(1, 500) n;
+		CREATE ROLE narrow LOGIN PASSWORD 'x'; GRANT SELECT (id, name) ON customers TO narrow`)
+	agent := suite.Serve(t, strings.Replace(db.Target, "postgres@", "narrow:x@", 1), "--allow-all")
+	for _, tool := range []string{"sample_table", "profile_table"} {
+		WantText(t, agent.Call(tool, Args{"table_name": "customers"}).Text, "Ann")
+	}
+	WantText(t, agent.Call("find_value", Args{"value": "ann"}).Text, "customers.name")
+}
+
+func TestAnUndoThatTheRoleMayNotRunTellsWhoCan(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (id int PRIMARY KEY); CREATE ROLE adder LOGIN PASSWORD 'x'; GRANT SELECT, INSERT ON t TO adder")
+	agent := suite.Serve(t, strings.Replace(db.Target, "postgres@", "adder:x@", 1), "--allow-all", "--write")
+	id := strings.Trim(agent.Call("write_query", Args{"query": "INSERT INTO t VALUES (1)"}).Field("undo"), `"`)
+	WantText(t, agent.Call("undo_write", Args{"id": id}).Text, "permission denied", "sqlward undo "+id)
+}
+
+func TestAKeyBetweenTwoCollationsCanBeUndone(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE p (k text COLLATE "C" PRIMARY KEY); CREATE TABLE c (id int PRIMARY KEY, k text COLLATE "POSIX" REFERENCES p);
+		INSERT INTO p VALUES ('a'); INSERT INTO c VALUES (1, 'a')`)
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write")
+	deleted := agent.Call("write_query", Args{"query": "DELETE FROM c WHERE id = 1"})
+	WantText(t, agent.Call("undo_write", Args{"id": strings.Trim(deleted.Field("undo"), `"`)}).Text, `"affected_rows":1`)
+}
+
+func TestAFirstWriteRunsOnceWithoutStatistics(t *testing.T) {
+	db := suite.Create(t, "CREATE TABLE t (id serial)")
+	agent := suite.Serve(t, db.Target+"&options=-ctrack_counts%3Doff", "--allow-all", "--write")
+	agent.WantRows("SELECT current_setting('track_counts')", `[["off"]]`)
+	WantText(t, agent.Call("write_query", Args{"query": "INSERT INTO t DEFAULT VALUES RETURNING id"}).Text, "[[1]]")
+}
+
+func TestAParameterOfTheWrongTypeGetsAHint(t *testing.T) {
+	agent := suite.Serve(t, suite.Create(t, "").Target, "--allow-all")
+	for _, sql := range []string{"SELECT 2 * $1", "SELECT concat('a', $1)"} {
+		WantText(t, agent.Call("query", Args{"query": sql, "parameters": []float64{1.5}}).Text, "$1::numeric")
+	}
 }

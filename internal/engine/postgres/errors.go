@@ -17,6 +17,7 @@ import (
 
 // The SQLSTATEs that mean more than a failed statement.
 const (
+	invalidText           = "22P02"
 	integrityViolations   = "23"
 	readOnlyTransaction   = "25006"
 	endsTransaction       = "2D000"
@@ -26,6 +27,7 @@ const (
 	serializationFailure  = "40001"
 	deadlockDetected      = "40P01"
 	undefinedColumn       = "42703"
+	untypedParameter      = "42P18"
 	tooManyConnections    = "53300"
 	notInRequiredState    = "55000"
 	objectInUse           = "55006"
@@ -37,7 +39,10 @@ const (
 	cannotConnectNow      = "57P03"
 )
 
-const inSteps = "Send the script in two calls, or to migrate with stepwise."
+const (
+	inSteps       = "Send the script in two calls, or to migrate with stepwise."
+	castParameter = "Give it a type, as in $1::numeric or $1::text."
+)
 
 var undefinedColumnName = lazy.Regexp(`^column (?:"(.+?)"(?: of relation ".+")?|\S+\.(\S+)) (?:does not exist|specified)`)
 
@@ -82,6 +87,14 @@ func statementFailure(server *pgconn.PgError) *engine.Error {
 		failure.Hint = cmp.Or(failure.Hint, "Changed rows must be committed before their table is altered. "+inSteps)
 	case dependentObjects:
 		failure.Hint = "Drop what depends on it first. CASCADE does that only when nothing is hidden."
+	case insufficientPrivilege:
+		failure.Denied = true
+	case untypedParameter:
+		failure.Hint = castParameter
+	case invalidText:
+		if strings.Contains(server.Where, "parameter $") {
+			failure.Hint = "A parameter takes the type of what it meets. " + castParameter
+		}
 	case queryCanceled:
 		failure.Code = engine.Timeout
 	case undefinedColumn:

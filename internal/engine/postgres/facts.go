@@ -11,7 +11,9 @@ type facts struct {
 	// functionStamps is by name, and implementations lists the functions behind an operator or an aggregate.
 	functionStamps  map[string]int64
 	implementations map[string][]string
-	types           map[uint32]*dataType
+	// hasDoubtfulImmutable is true if a function is called IMMUTABLE, and so may be run by the planner, but is not known to be pure.
+	hasDoubtfulImmutable bool
+	types                map[uint32]*dataType
 	// files holds, by the ID of each plain table, the number of the file in which its rows lie.
 	files map[string]string
 	// rowTypes holds a composite type for each list of fields.

@@ -98,6 +98,9 @@ func (l *loader) addUserFunction(r record) {
 	if function.Access == engine.Pure && !keySchemas[function.Schema] {
 		return
 	}
+	if impl.volatility == "i" {
+		l.facts.hasDoubtfulImmutable = true
+	}
 	source := r.text(14)
 	searchPath := parseSearchPath(r[15])
 	if !impl.builtin && impl.language == "sql" {

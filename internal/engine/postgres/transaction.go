@@ -40,7 +40,10 @@ func (c *conn) setUp(ctx context.Context, options engine.Options) error {
 	if err := refuseProduct(c.pg.ParameterStatus); err != nil {
 		return err
 	}
-	err := c.send(ctx, each("SELECT pg_catalog.pg_backend_pid()", func(r record) { c.pooled = r.int(0) != int64(c.pg.PID()) }))
+	err := c.send(ctx, each("SELECT pg_catalog.pg_backend_pid(), pg_catalog.current_setting('track_counts')::bool", func(r record) {
+		c.pooled = r.int(0) != int64(c.pg.PID())
+		c.tracksCounts = r.bool(1)
+	}))
 	if err != nil {
 		return c.failure(ctx, err)
 	}

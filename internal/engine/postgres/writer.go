@@ -30,8 +30,6 @@ const usedSequenceSQL = `
 
 type writer struct {
 	*conn
-	// tracksCounts is false if track_counts was off when the latest transaction began.
-	tracksCounts bool
 	// counted holds the tables that may have a count in the session. It is nil when that could be any.
 	counted overwrites
 	// reshaped is true once the transaction has changed the schema or run a block. A table may then have a count, and no lock or name.
@@ -48,7 +46,7 @@ func (d *database) ConnectWriter(ctx context.Context) (engine.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &writer{conn: c, db: d, tracksCounts: true}, nil
+	return &writer{conn: c, db: d}, nil
 }
 
 // Begin leaves the transaction to start with the next pipeline.
