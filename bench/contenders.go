@@ -61,7 +61,7 @@ var engines = []engine{
 		longText:    "TEXT",
 	},
 	{
-		name:        "MySQL",
+		name:        "MariaDB",
 		lab:         func() (lab.Lab, error) { return lab.MySQL() },
 		contenders:  []contender{sqlward, dbhub, toolbox},
 		finish:      "ANALYZE TABLE items; CREATE USER IF NOT EXISTS bench@localhost IDENTIFIED BY 'bench'; GRANT ALL ON *.* TO bench@localhost",

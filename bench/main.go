@@ -24,12 +24,12 @@ type options struct {
 	alone, shapes bool
 	undo, answers bool
 	features      bool
-	// bars gathers the ratios.
-	bars *[]bar
+	// ratios gathers what the chart shows.
+	ratios *[]ratio
 }
 
 func main() {
-	o := options{bars: new([]bar)}
+	o := options{ratios: new([]ratio)}
 	flag.StringVar(&o.binary, "binary", "./sqlward", "the sqlward to time")
 	flag.StringVar(&o.peers, "peers", "bench/node_modules", "where the peers are installed")
 	flag.IntVar(&o.rounds, "rounds", 5, "interleaved rounds, of which the median counts")
@@ -91,7 +91,7 @@ func main() {
 		}
 	}
 	if *chart != "" {
-		exitOn(drawChart(*chart, *o.bars), "chart")
+		exitOn(drawChart(*chart, *o.ratios), "chart")
 	}
 }
 
@@ -187,10 +187,9 @@ func (e engine) printTable(works []workload, where setting) error {
 			fmt.Print(strings.Replace(fmt.Sprintf("| %.3g ", figure), "+Inf", "cannot", 1))
 		}
 		if slices.ContainsFunc(e.contenders[1:], w.suits) {
-			// The ratio tells how many times better sqlward's figure is than the best of the others.
-			ratio := slices.Min(medians[1:]) / medians[0]
-			*o.bars = append(*o.bars, bar{e.name + ": " + w.name, ratio})
-			fmt.Printf("| %.2fx ", ratio)
+			times := slices.Min(medians[1:]) / medians[0]
+			*o.ratios = append(*o.ratios, ratio{e.name, w.name, times})
+			fmt.Printf("| %.2fx ", times)
 		}
 		fmt.Println("|")
 	}

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,22 +20,56 @@ func read(t *testing.T, path string) string {
 
 func TestDocsNameEverything(t *testing.T) {
 	help, _ := sqlward(t, "query", "--help").run()
-	for _, c := range []struct{ what, source, pattern, page string }{
-		{"flag", help, `(?m)^ +(?:-\w, )?(--[a-z-]+)`, "configuration.md"},
+	for _, c := range []struct{ what, source, pattern, pages string }{
+		{"flag", help, `(?m)^ +(?:-\w, )?(--[a-z-]+)`, "configuration.md commands.md charts.md"},
 		{"tool", read(t, "testdata/tools.json"), `"name": "(\w+)"`, "tools.md"},
 		{"error code", read(t, "../internal/engine/error.go"), `Code = "(\w+)"`, "tools.md"},
 		{"error code", read(t, "../internal/engine/error.go"), `Code = "(\w+)"`, "troubleshooting.md"},
 	} {
-		page, matches := read(t, "../docs/"+c.page), regexp.MustCompile(c.pattern).FindAllStringSubmatch(c.source, -1)
+		var text string
+		for page := range strings.FieldsSeq(c.pages) {
+			text += read(t, "../docs/"+page)
+		}
+		matches := regexp.MustCompile(c.pattern).FindAllStringSubmatch(c.source, -1)
 		if len(matches) < 5 {
 			t.Errorf("found only %d of: %s", len(matches), c.what)
 		}
 		for _, match := range matches {
-			if !strings.Contains(page, "`"+match[1]+"`") {
-				t.Errorf("the %s %s is not in docs/%s", c.what, match[1], c.page)
+			if !strings.Contains(text, "`"+match[1]+"`") {
+				t.Errorf("the %s %s is not in %s", c.what, match[1], c.pages)
 			}
 		}
 	}
+}
+
+func TestDocsLinksLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob("../docs/*.md")
+	Check(t, err)
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	for _, page := range append(pages, "../README.md", "../CHANGELOG.md") {
+		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
+			file, anchor := match[1], match[2]
+			target := page
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
+			}
+			text := read(t, target)
+			if anchor != "" && !slices.Contains(anchorsOf(text), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
+			}
+		}
+	}
+}
+
+// anchorsOf names a page's headings as GitHub does.
+func anchorsOf(page string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var anchors []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 // With stdin empty, a server that has accepted its command line ends at once.
