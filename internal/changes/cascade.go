@@ -43,6 +43,14 @@ func (s *shape) actingKeys(step engine.Step) (keys []*actingKey, next []engine.S
 	return keys, next
 }
 
+// toKeysOnly returns the key as it leads to no more than the keys of its children, which may be all that the account can read.
+func (k actingKey) toKeysOnly() *actingKey {
+	names := k.children.names(k.columns)
+	k.children = k.children.schema.KeysOnly().shapeOf(k.children.table)
+	k.columns = k.children.places(names)
+	return &k
+}
+
 // findChildren gives each row that refers to one of some parents by a key, with the indexes of those parents.
 func (s *shape) findChildren(ctx context.Context, db Database, key *actingKey, parents []Row, found func(parents []int, child Row) bool) error {
 	wanted := search{condition: key.children.equals(key.columns, s, key.references), purpose: engine.ToFollow}

@@ -119,6 +119,9 @@ func (s Step) findDependents(ctx context.Context, db Database, table *TableChang
 				continue
 			}
 			recorded := s.rowsBefore(key.children)
+			if len(recorded) == 0 {
+				key = key.toKeysOnly()
+			}
 			err := table.shape.findChildren(ctx, db, key, parents, func(_ []int, child Row) bool {
 				recorded[child]--
 				if recorded[child] < 0 {

@@ -146,7 +146,11 @@ func (w *Watch) changesIn(set *rowSet, count engine.Count, found *Findings) []Ch
 		default:
 			again--
 			cascaded = append(cascaded, change)
-			found.Cascaded.Add(table, change.operation(), 1)
+			operation := change.operation()
+			if row.lost {
+				operation = engine.Update // it has followed its parent to a key that is not known
+			}
+			found.Cascaded.Add(table, operation, 1)
 			found.CascadedRows++
 		}
 		found.existing.most += again

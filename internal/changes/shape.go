@@ -83,14 +83,12 @@ func (s *shape) withRowID() *shape {
 }
 
 func (s *shape) keepOnlyKeys(referrers []engine.Referrer) {
-	wanted := slices.Concat(s.table.PrimaryKey, []string{s.columns[0].Name})
-	for _, key := range s.table.ForeignKeys {
-		wanted = append(wanted, key.Columns...)
+	wanted := s.table.KeyColumns(referrers)
+	keys := slices.DeleteFunc(slices.Clone(s.columns), func(column engine.Column) bool { return !hasName(wanted, column.Name) })
+	if len(keys) == 0 {
+		keys = s.columns[:1]
 	}
-	for _, referrer := range referrers {
-		wanted = append(wanted, referrer.References...)
-	}
-	s.columns = slices.DeleteFunc(s.columns, func(column engine.Column) bool { return !hasName(wanted, column.Name) })
+	s.columns = keys
 }
 
 func hasName(names []string, name string) bool {

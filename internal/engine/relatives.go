@@ -41,6 +41,18 @@ type Referrer struct {
 // Referrers returns the keys that point to a table.
 func (c *Catalog) Referrers(table *Table) []Referrer { return c.links().referrers[table] }
 
+// KeyColumns names the columns of a table's primary and foreign keys, and those that some referrers point to.
+func (t *Table) KeyColumns(referrers []Referrer) []string {
+	names := slices.Clone(t.PrimaryKey)
+	for _, key := range t.ForeignKeys {
+		names = append(names, key.Columns...)
+	}
+	for _, referrer := range referrers {
+		names = append(names, referrer.References...)
+	}
+	return names
+}
+
 // Descendants returns a table, and those that hold a part of its rows.
 func (c *Catalog) Descendants(table *Table) []*Table {
 	found := []*Table{table}

@@ -110,11 +110,16 @@ func (e *Exposure) countingObjection(effects engine.Effects) *refusal {
 			return uncounted("it changes a foreign table together with another", "Change the foreign table in a statement of its own.")
 		case e.info.BlindToKeys && !e.Catalog.TalliesCascades && step.ByKey && (step.ByTrigger || step.ByView):
 			return uncounted("a foreign key would cascade from a trigger or from behind a view", "Change the table that the key points to directly.")
-		case e.info.BlindToKeys && !e.Catalog.TalliesCascades && step.ByKey && step.Table.Forbidden:
-			return uncounted("a foreign key would cascade into a table that the account may not read", "The owner can GRANT SELECT on the tables that refer to this one.")
+		case e.info.BlindToKeys && !e.Catalog.TalliesCascades && step.ByKey && e.forbidsKeys(step.Table):
+			return uncounted("a foreign key would cascade into a table whose keys the account may not read", "The owner can GRANT SELECT on the tables that refer to this one.")
 		}
 	}
 	return nil
+}
+
+func (e *Exposure) forbidsKeys(table *engine.Table) bool {
+	isForbidden := func(name string) bool { return table.Column(name).Forbidden }
+	return table.Forbidden || slices.ContainsFunc(table.KeyColumns(e.Catalog.Referrers(table)), isForbidden)
 }
 
 // overwritesRemote reports whether a step can change or remove rows that another server holds.

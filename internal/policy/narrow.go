@@ -209,5 +209,9 @@ func (g *Grant) replacement(table *engine.Table, swap engine.Substitution, tail 
 	case !e.Whole(table):
 		columns = e.columnList(table, "")
 	}
-	return sqltext.Edit{Span: swap.Span, Text: swap.Before + "(SELECT " + columns + "FROM " + source + tail + ")" + swap.After}
+	subquery := "(SELECT " + columns + "FROM " + source + tail + ")"
+	if e.Catalog.DropsLoneFilters && strings.HasSuffix(tail, fenceClause) {
+		subquery = accompanied(subquery)
+	}
+	return sqltext.Edit{Span: swap.Span, Text: swap.Before + subquery + swap.After}
 }

@@ -34,8 +34,8 @@ const withoutHidden = visibleSchema + `
 	CREATE TABLE staff (id INTEGER PRIMARY KEY, team INTEGER, grade INTEGER);
 	INSERT INTO staff VALUES (1, 1, 3), (2, 1, 1), (3, 2, NULL)`
 
-// incidental matches a reply's timing, and the name of the lab's database.
-var incidental = regexp.MustCompile(`"undo":"\w+"|"elapsed_ms":[\d.]+|\blab\d+\b`)
+// incidental matches a reply's timing, the start of the server's counts, and the name of the lab's database.
+var incidental = regexp.MustCompile(`"undo":"\w+"|"elapsed_ms":[\d.]+|since [\d-]+ [\d:]+ UTC|\blab\d+\b`)
 
 // Rounds returns how often a seeded test repeats: quick, unless a variable asks for a long run.
 func Rounds(variable string, quick int) int {

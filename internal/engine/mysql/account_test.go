@@ -9,6 +9,7 @@ import (
 
 	"sqlward/internal/engine"
 	. "sqlward/internal/engine/enginetest"
+	"sqlward/internal/lab"
 )
 
 func TestSelectOnlyAccountWithAwkwardPassword(t *testing.T) {
@@ -69,12 +70,38 @@ func TestATableThatTheAccountSeesButMayNotRead(t *testing.T) {
 		t.Errorf("the listing is %s", listing)
 	}
 	inserted := agent.Call("write_query", Args{"query": "INSERT INTO orders VALUES (2)"})
-	if !labServer().MariaDB {
+	if countsCascades(t, db) {
 		WantText(t, agent.Call("undo_write", Args{"id": strings.Trim(inserted.Field("undo"), `"`)}).Text, "unread", "can GRANT")
 		return
 	}
 	WantText(t, inserted.Text, "cannot be undone", "may not read")
 	WantText(t, agent.Call("write_query", Args{"query": "DELETE FROM orders WHERE id = 1"}).Text, "STATEMENT_REFUSED", "GRANT SELECT")
+}
+
+func countsCascades(t *testing.T, db *lab.Database) bool {
+	shown, err := db.Query("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'")
+	Check(t, err)
+	return len(shown) > 0
+}
+
+func TestATableOfWhichTheAccountMayReadSomeColumns(t *testing.T) {
+	db := suite.Create(t, `CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE carts (id int PRIMARY KEY); INSERT INTO carts VALUES (1);
+		CREATE TABLE cards (pin int, id int PRIMARY KEY, pays int, FOREIGN KEY (pays) REFERENCES orders (id) ON DELETE SET NULL);
+		CREATE TABLE coupons (id int PRIMARY KEY, cart int, FOREIGN KEY (cart) REFERENCES carts (id) ON DELETE CASCADE)`)
+	target := newAccount(t, db, "x", "", "orders")
+	for _, rights := range []string{"INSERT, DELETE ON orders", "SELECT, DELETE ON carts", "SELECT (id, pays) ON cards", "SELECT (id) ON coupons", "REFERENCES, TRIGGER ON *"} {
+		Check(t, db.Exec(fmt.Sprintf("GRANT %s TO reader_%s@'127.0.0.1'", rights, path.Base(db.Target))))
+	}
+	agent := suite.Serve(t, target, "--allow-all", "--write", "--approve", "never")
+	inserted := agent.Call("write_query", Args{"query": "INSERT INTO orders VALUES (2)"})
+	wantField(t, agent.Call("undo_write", Args{"id": strings.Trim(inserted.Field("undo"), `"`)}), "affected_rows", "1")
+
+	deleted := agent.Call("write_query", Args{"query": "DELETE FROM carts WHERE id = 1"})
+	if countsCascades(t, db) {
+		wantField(t, deleted, "affected_rows", "1")
+	} else {
+		WantText(t, deleted.Text, "STATEMENT_REFUSED", "GRANT SELECT")
+	}
 }
 
 func TestRightsThatComeThroughARoleAreSeen(t *testing.T) {

@@ -17,19 +17,23 @@ func hasGate(table *engine.Table, facts *tableFacts) bool {
 
 // locking takes a table's lock. A view takes those of the tables behind it. The hint is a gate, since a view has no indexes.
 func (c *conn) locking(table *engine.Table, facts *tableFacts) aside {
-	// Each server has one form in which it does not work out a view of one row, and so calls none of its functions.
-	opening := "SELECT 1 FROM DUAL WHERE"
-	if c.mariaDB {
-		opening = "DO"
-	}
-	opening += " FALSE AND EXISTS (SELECT 1 FROM " + Syntax.QuoteIn(table.Schema, table.Name)
+	source := "SELECT 1 FROM " + Syntax.QuoteIn(table.Schema, table.Name)
 	if !hasGate(table, facts) {
-		return aside{sql: opening + ")", rejected: tolerate}
+		return aside{sql: c.withoutRunning(source), rejected: tolerate}
 	}
-	return aside{sql: opening + " USE INDEX ())", rejected: func() error {
+	return aside{sql: c.withoutRunning(source + " USE INDEX ()"), rejected: func() error {
 		facts.gateRejected.Store(true)
 		return errUnverified
 	}}
+}
+
+// withoutRunning returns a statement that opens a query's tables, and calls none of their functions.
+// MySQL works out a view of one row even in a branch that is never taken, but it drops the ORDER BY of an EXISTS first.
+func (c *conn) withoutRunning(sql string) string {
+	if !c.mariaDB {
+		sql = "SELECT 1 FROM DUAL ORDER BY (" + sql + ")"
+	}
+	return "DO FALSE AND EXISTS (" + sql + ")"
 }
 
 // gate fails, by a number that is out of range, if a condition holds of some rows of information_schema.

@@ -119,6 +119,9 @@ func testReplica(t *testing.T, primary Suite) {
 		status, change = "SHOW BINARY LOG STATUS", strings.NewReplacer("MASTER TO", "REPLICATION SOURCE TO SOURCE_SSL = 1, SOURCE_AUTO_POSITION = 0,", "MASTER_", "SOURCE_").Replace(change)
 	}
 	position, err := source.Query(status)
+	if err != nil {
+		position, err = source.Query("SHOW MASTER STATUS") // MySQL before 8.2
+	}
 	Check(t, err)
 	db := s.Create(t, fmt.Sprintf(change, primary.Lab.(*lab.MySQLServer).Port, position[0][0], position[0][1]))
 	agent := s.Serve(t, db.Target, diagnosing...)

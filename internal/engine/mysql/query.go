@@ -28,8 +28,8 @@ type query struct {
 	last bool
 	// compound is true of a routine, which holds semicolons and cannot be prepared.
 	compound bool
-	// floats is true if the result may have a FLOAT, which a server rounds to six digits except in the binary protocol.
-	floats bool
+	// binary is true if only the binary protocol gives its result exactly. In the other, a server rounds a FLOAT to six digits.
+	binary bool
 	// tables are those of the catalog whose columns it may give.
 	tables  []*engine.Table
 	catalog *engine.Catalog
@@ -58,7 +58,7 @@ const maxSpelledBytes = 128 << 10
 
 // travelsAlone reports whether the query needs round trips of its own.
 func (q query) travelsAlone() bool {
-	return q.compound || q.floats || q.mustPrepare() && q.size() > maxSpelledBytes
+	return q.compound || q.binary || q.mustPrepare() && q.size() > maxSpelledBytes
 }
 
 func (q query) size() int {
@@ -138,7 +138,7 @@ func (c *conn) query(ctx context.Context, q query, sink engine.Sink) error {
 	case errors.Is(rows.stopped, errSinkFull):
 		return nil // what went wrong after the rows that were wanted does not matter
 	case errors.Is(rows.stopped, errRoundedFloat) && !q.last:
-		q.floats = true
+		q.binary = true
 		return c.query(ctx, q, sink)
 	default:
 		return rows.stopped

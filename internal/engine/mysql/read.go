@@ -30,7 +30,7 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 		case errors.Is(err, errUnverified):
 			verify = c.verify
 		case errors.Is(err, errRoundedFloat):
-			q.floats = true
+			q.binary = true
 		default:
 			return err
 		}
@@ -41,6 +41,9 @@ func (c *conn) Read(ctx context.Context, read engine.Read, sink engine.Sink) err
 // selectsAll matches what may stand for all the columns of a table.
 var selectsAll = lazy.Regexp(`(?:select|distinct|all|returning|[,.])\s*\*|\btable\b`)
 
+// typesVariables is the first MySQL to give a number that came through a variable as a number, and not as bytes.
+var typesVariables = release{8, 0, 22}
+
 // bindRead expects a FLOAT where a statement may name a column of that type, or casts to it.
 func (c *conn) bindRead(read engine.Read) query {
 	q := c.bind(read.SQL, read.Params, read.Facts, read.Basis.Catalog)
@@ -49,7 +52,8 @@ func (c *conn) bindRead(read engine.Read) query {
 		q.tables = append(q.tables, resolution.Table)
 	}
 	sql := strings.ToLower(read.SQL)
-	q.floats = strings.Contains(sql, "float") || q.hasColumn(func(_ *engine.Table, column engine.Column) bool {
+	mistypes := len(q.params) > 0 && !c.mariaDB && c.release.before(typesVariables)
+	q.binary = mistypes || strings.Contains(sql, "float") || q.hasColumn(func(_ *engine.Table, column engine.Column) bool {
 		return isFloat(column) && (strings.Contains(sql, strings.ToLower(column.Name)) || selectsAll().MatchString(sql))
 	})
 	return q

@@ -32,7 +32,12 @@ type trip struct {
 	failure error
 	// abandon stops the statements whose results are no longer wanted.
 	abandon func()
+	// overdue calls abandon when one of those has outlasted its patience.
+	overdue *time.Timer
 }
+
+// patience keeps a KILL from a trip of short statements. If one lands between two, the server ends the trip without its last reply.
+const patience = 250 * time.Millisecond
 
 // A part is one statement of a trip: an aside, one that the trip is for, or one that only prepares that.
 type part struct {
@@ -95,10 +100,15 @@ func (t *trip) receiverOf(index int) wire.Receiver {
 	if index > 0 {
 		t.finish(index - 1)
 	}
-	if t.failure != nil {
-		return nil
+	switch {
+	case t.failure == nil:
+		return t.parts[index].receiver
+	case t.overdue == nil:
+		t.overdue = time.AfterFunc(patience, t.abandon)
+	default:
+		t.overdue.Reset(patience)
 	}
-	return t.parts[index].receiver
+	return nil
 }
 
 func (t *trip) finish(index int) {
@@ -110,9 +120,6 @@ func (t *trip) finish(index int) {
 		t.failure = engine.Errorf(engine.SQLError, "%s", wire.ErrMalformed)
 	} else {
 		t.failure = cmp.Or(done.answer.stopped, done.aside.take(done.answer.rows))
-	}
-	if t.failure != nil {
-		time.AfterFunc(drainTime, t.abandon)
 	}
 }
 
@@ -137,7 +144,7 @@ func (c *conn) travel(ahead []aside, q query, rows wire.Receiver, abandon func()
 	}
 	err = c.failure(err)
 	switch {
-	case t.failure != nil && c.wire.Usable():
+	case t.failure != nil:
 		return nil, t.failure
 	case failed >= len(ahead) || !isRejection(err) || ahead[failed].rejected == nil:
 		return counts, err

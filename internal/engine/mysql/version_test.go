@@ -199,3 +199,17 @@ func TestAFirstCallDoesNotWaitForTheWholeCatalog(t *testing.T) {
 		}
 	}
 }
+
+// A KILL between two of its many checks would leave the trip without its last reply.
+func TestAWriteWithManyChecksSurvivesOtherPeoplesChanges(t *testing.T) {
+	script := "CREATE TABLE parents (id int PRIMARY KEY); INSERT INTO parents VALUES (1);"
+	for i := range 60 {
+		script += fmt.Sprintf("CREATE TABLE children%d (id int, FOREIGN KEY (id) REFERENCES parents (id) ON DELETE CASCADE);", i)
+	}
+	db := suite.Create(t, script)
+	agent := suite.Serve(t, db.Target, "--allow-all", "--write", "--max-connections", "1")
+	for range 20 {
+		wantField(t, agent.Call("write_query", Args{"query": "DELETE FROM parents WHERE id = 1", "dry_run": true}), "affected_rows", "1")
+		Check(t, db.Exec("DROP TABLE IF EXISTS unrelated"))
+	}
+}

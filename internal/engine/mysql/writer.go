@@ -215,7 +215,7 @@ func (w *writer) runJoined(ctx context.Context, statements []engine.Write, catal
 			q.tables = append(q.tables, catalog.Table(ref.Name))
 		}
 		// A write cannot be sent again if it gives a FLOAT, so any doubt counts.
-		q.floats = strings.Contains(engine.LowerASCII(q.sql), "float") || callsAnyStored(engine.Basis{Catalog: catalog, Calls: facts.Calls}) ||
+		q.binary = strings.Contains(engine.LowerASCII(q.sql), "float") || callsAnyStored(engine.Basis{Catalog: catalog, Calls: facts.Calls}) ||
 			q.hasColumn(func(_ *engine.Table, column engine.Column) bool { return isFloat(column) })
 	}
 	w.work = nil
