@@ -25,12 +25,12 @@ var chartedEngines = []struct{ name, colour string }{
 // The chart's measures, in pixels. Its scale is one of doublings.
 const (
 	chartWidth, chartTop, chartLine = 780, 56, 18
-	levelX, perDoubling             = 400, 58
-	leastRatio, greatestRatio       = 1.0 / 8, 64
+	levelX, perDoubling             = 450, 45
+	leastRatio, greatestRatio       = 1.0 / 32, 128
 )
 
 func chartX(times float64) float64 {
-	return levelX + perDoubling*math.Log2(min(max(times, leastRatio), greatestRatio))
+	return levelX + perDoubling*math.Log2(times)
 }
 
 // drawChart writes an SVG with a line for each kind of work, and on it a dot for each engine.
