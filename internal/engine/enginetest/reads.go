@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -150,7 +151,7 @@ func (s Suite) schemaChangesAreSeen(t *testing.T) {
 
 // With one connection, the next call is answered only if the runaway has really stopped.
 func (s Suite) timeout(t *testing.T) {
-	agent := s.Serve(t, s.Fixture(t).Target, "--allow-all", "--timeout", "700ms", "--max-connections", "1")
+	agent := s.Serve(t, s.Fixture(t).Target, "--allow-all", "--timeout", cmp.Or(s.Timeout, "700ms"), "--max-connections", "1")
 	agent.WantError(Runaway, engine.Timeout, "--timeout")
 	agent.WantRows("SELECT count(*) FROM patients", "[[4]]")
 }

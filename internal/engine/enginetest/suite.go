@@ -26,6 +26,8 @@ type Suite struct {
 	OnlyRollsBack bool
 	// Queries, if set, is how many the test of hiding generates, where each takes long.
 	Queries int
+	// Timeout, if set, is the --timeout that ends a runaway, where a first small read can take a second.
+	Timeout string
 	// extraFlags go to every server.
 	extraFlags []string
 }

@@ -15,7 +15,7 @@ import (
 	"sqlward/internal/lab"
 )
 
-var suite = Suite{Driver: Driver, Dialect: "trino", Queries: 120}
+var suite = Suite{Driver: Driver, Dialect: "trino", Queries: 120, Timeout: "8s"}
 
 func TestMain(m *testing.M) { Main(m, &suite, lab.Trino) }
 
@@ -94,7 +94,8 @@ func TestSideTablesAndMaterializedViews(t *testing.T) {
 		CREATE VIEW peek AS SELECT * FROM "vault$partitions"`)
 	agent := suite.Serve(t, db.Target, "--allow-all", "--deny", "vault", "--deny-column", "partly.pin")
 	agent.WantRows(`SELECT partition.k FROM "open$partitions"`, "[[1]]")
-	agent.WantRows(`SELECT "$path" IS NULL FROM open FOR TIMESTAMP AS OF current_timestamp`, "[[false]]")
+	snapshots := agent.Query(`SELECT snapshot_id FROM "open$snapshots"`).Field("rows")
+	agent.WantRows(`SELECT "$path" IS NULL FROM open FOR VERSION AS OF `+strings.Trim(snapshots, `[]"`), "[[false]]")
 	for _, hidden := range []string{`"vault$partitions"`, `"vault$files"`, "copy", `"copy$materialized_view_storage"`, "peek"} {
 		agent.WantError("SELECT * FROM "+hidden, engine.TableNotFound)
 	}
@@ -106,7 +107,7 @@ func TestNothingIsLeftRunning(t *testing.T) {
 	target := strings.Replace(suite.Create(t, "").Target, "agent@", "leaver@", 1)
 	agent := suite.Serve(t, target, "--allow", "tpch.sf1000.*", "--timeout", "5m")
 	WantText(t, agent.Query("SELECT * FROM tpch.sf1000.lineitem FETCH FIRST 1000000000 ROWS ONLY").Text, `"has_more":true`)
-	suite.Serve(t, target, "--allow", "tpch.sf1000.*", "--timeout", "3s").WantError("SELECT max(comment) FROM tpch.sf1000.lineitem", engine.Timeout)
+	suite.Serve(t, target, "--allow", "tpch.sf1000.*", "--timeout", suite.Timeout).WantError("SELECT max(comment) FROM tpch.sf1000.lineitem", engine.Timeout)
 	Eventually(t, "all the queries have ended", func() bool {
 		rows, err := server().Query("system", "runtime", "SELECT count(*) FROM queries WHERE \"user\" = 'leaver' AND state NOT IN ('FINISHED', 'FAILED')")
 		return err == nil && rows[0][0] == "0"
