@@ -79,6 +79,12 @@ func TestCheckProposesAnAccountThatSuffices(t *testing.T) {
 	}
 }
 
+func TestCheckAcceptsTheGrantThatTheManualAdvises(t *testing.T) {
+	db := create(t, mysql, members+"; CREATE USER watcher@'127.0.0.1'; GRANT SELECT ON members TO watcher@'127.0.0.1'; GRANT PROCESS ON *.* TO watcher@'127.0.0.1'")
+	out, _ := sqlward(t, "check", strings.Replace(db.Target, "root@", "watcher@", 1), "--allow-all").run()
+	WantText(t, out, "Exposed (1): members", "no powers")
+}
+
 func TestCheckProposesPoliciesAndSequences(t *testing.T) {
 	db := create(t, postgres, `CREATE TABLE tickets (id serial PRIMARY KEY); INSERT INTO tickets DEFAULT VALUES; ALTER TABLE tickets ENABLE ROW LEVEL SECURITY;
 		CREATE SCHEMA helpers; CREATE FUNCTION helpers.one() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 1';

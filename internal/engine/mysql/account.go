@@ -14,6 +14,8 @@ var (
 	grantLine       = lazy.Regexp(`^GRANT (.+?) ON (\S+) TO `)
 	grantedColumns  = lazy.Regexp(` \([^)]*\)`)
 	writePrivileges = engine.NewNameSet("INSERT UPDATE DELETE REFERENCES TRIGGER")
+	// usedPrivileges are no excess at any level. PROCESS spares listings a reading of the catalog.
+	usedPrivileges = engine.NewNameSet("USAGE PROCESS")
 )
 
 // A grant is one line of SHOW GRANTS. Its level is "*.*", "`db`.*" or a table.
@@ -53,7 +55,7 @@ func (c *conn) Powers(ctx context.Context, writes bool) (powers []string, err er
 	for _, g := range all {
 		excess := slices.DeleteFunc(g.privileges, func(privilege string) bool {
 			needed := privilege == "SELECT" || privilege == "SHOW VIEW" || writes && writePrivileges[privilege]
-			return privilege == "USAGE" || writes && privilege == "REFERENCES" || needed && g.level != "*.*"
+			return usedPrivileges[privilege] || writes && privilege == "REFERENCES" || needed && g.level != "*.*"
 		})
 		if len(excess) > 0 {
 			powers = append(powers, "has "+strings.Join(excess[:min(len(excess), 5)], ", ")+" on "+g.level)
