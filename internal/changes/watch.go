@@ -34,6 +34,8 @@ type target struct {
 	*rowSet
 	// alias is what the statement calls it, as SQL.
 	alias string
+	// joined is true if the statement writes it as one side of a join.
+	joined bool
 	// strangers holds the rows that were seen once the statement had run, and not before.
 	strangers *rowSet
 	// hits counts the rows that the statement returned.
@@ -125,7 +127,8 @@ func (w *Watch) addTargets() string {
 			shape = shape.withRowID()
 		}
 		alias := cmp.Or(w.clauses.LoneAlias(), w.schema.syntax.Quote(cmp.Or(ref.Alias, ref.Name.Name)))
-		w.targets = append(w.targets, &target{rowSet: w.setOf(shape), alias: alias, strangers: newRowSet(shape)})
+		joined := w.clauses.Verb != "insert" && w.clauses.LoneAlias() == ""
+		w.targets = append(w.targets, &target{rowSet: w.setOf(shape), alias: alias, joined: joined, strangers: newRowSet(shape)})
 	}
 	if len(w.targets) == 0 {
 		return "its table cannot be read"
@@ -195,7 +198,7 @@ func (w *Watch) beforeSink(own *target, moved []int) engine.Sink {
 	width := len(own.shape.columns)
 	copies := map[Row]int{}
 	return rowFunc(func(values []engine.Value) bool {
-		if w.recorder.Full() {
+		if w.recorder.Full() || w.isPadding(own, values) {
 			return true
 		}
 		row := rowOf(values[:width])
@@ -215,7 +218,7 @@ func (w *Watch) beforeSink(own *target, moved []int) engine.Sink {
 func (w *Watch) afterSink(own *target) engine.Sink {
 	copies := map[Row]int{}
 	return rowFunc(func(values []engine.Value) bool {
-		if w.recorder.Full() {
+		if w.recorder.Full() || w.isPadding(own, values) {
 			return true
 		}
 		row := rowOf(values)
@@ -228,4 +231,10 @@ func (w *Watch) afterSink(own *target) engine.Sink {
 		w.recorder.take(row)
 		return true
 	})
+}
+
+// isPadding reports whether some values are the NULLs with which an outer join stands in for a missing row of the target.
+func (w *Watch) isPadding(own *target, values []engine.Value) bool {
+	isNull := func(place int) bool { return values[place].Kind == engine.Null }
+	return own.joined && own.shape.table.PrimaryKey != nil && slices.ContainsFunc(own.shape.key, isNull)
 }

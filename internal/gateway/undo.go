@@ -146,7 +146,7 @@ func (t *transaction) weighUndo(ctx context.Context) error {
 func (t *transaction) obstacleTo(ctx context.Context, record changes.Record) (string, error) {
 	err := t.admitUndo(ctx, record)
 	if refusal, ok := errors.AsType[*engine.Error](err); ok && refusal.Code == engine.StatementRefused {
-		return refusal.Message, nil
+		return "its undo would be refused: " + refusal.Message, nil
 	}
 	if err != nil {
 		return "", err

@@ -94,6 +94,7 @@ func (t *transaction) spoiled(cause admitted, err error) error {
 		if failure, _ := errors.AsType[*engine.Error](err); failure.Oversized {
 			t.recorder.Miss("its rows take more than one reply of the server may")
 		}
+		t.recorder.Miss(cause.grant.ForbiddenColumn())
 		return errUnwatchable
 	}
 	return err

@@ -57,6 +57,19 @@ func (g *Grant) TriggerObstacle(changed []*engine.Table) string {
 	return ""
 }
 
+// ForbiddenColumn tells of a visible column of a changed table that the account may not read, or returns "". It completes "because".
+func (g *Grant) ForbiddenColumn() string {
+	e := g.exposure
+	for _, step := range g.Effects.Steps {
+		for _, column := range e.Columns(step.Table) {
+			if column.Forbidden && e.Visible(step.Table) {
+				return "the account may not read " + e.Display(step.Table) + "." + column.Name + ", which the owner has not hidden"
+			}
+		}
+	}
+	return ""
+}
+
 func onlyReads(firing engine.Firing) bool {
 	body := firing.Body()
 	writes := func(statement engine.Statement) bool { return len(statement.Operations) > 0 }

@@ -89,12 +89,15 @@ func TestATableOfWhichTheAccountMayReadSomeColumns(t *testing.T) {
 		CREATE TABLE cards (pin int, id int PRIMARY KEY, pays int, FOREIGN KEY (pays) REFERENCES orders (id) ON DELETE SET NULL);
 		CREATE TABLE coupons (id int PRIMARY KEY, cart int, FOREIGN KEY (cart) REFERENCES carts (id) ON DELETE CASCADE)`)
 	target := newAccount(t, db, "x", "", "orders")
-	for _, rights := range []string{"INSERT, DELETE ON orders", "SELECT, DELETE ON carts", "SELECT (id, pays) ON cards", "SELECT (id) ON coupons", "REFERENCES, TRIGGER ON *"} {
+	for _, rights := range []string{"INSERT, DELETE ON orders", "SELECT, DELETE ON carts", "SELECT (id, pays), UPDATE (pays) ON cards", "SELECT (id) ON coupons", "REFERENCES, TRIGGER ON *"} {
 		Check(t, db.Exec(fmt.Sprintf("GRANT %s TO reader_%s@'127.0.0.1'", rights, path.Base(db.Target))))
 	}
 	agent := suite.Serve(t, target, "--allow-all", "--write", "--approve", "never")
 	inserted := agent.Call("write_query", Args{"query": "INSERT INTO orders VALUES (2)"})
 	wantField(t, agent.Call("undo_write", Args{"id": strings.Trim(inserted.Field("undo"), `"`)}), "affected_rows", "1")
+
+	Check(t, db.Exec("INSERT INTO orders VALUES (3); INSERT INTO cards VALUES (1234, 1, NULL)"))
+	WantText(t, agent.Call("write_query", Args{"query": "UPDATE cards SET pays = 3 WHERE id = 1"}).Text, "cannot be undone", "may not read cards.pin")
 
 	deleted := agent.Call("write_query", Args{"query": "DELETE FROM carts WHERE id = 1"})
 	if countsCascades(t, db) {
