@@ -35,8 +35,8 @@ type Catalog struct {
 	KeysFireTriggers bool
 	// TalliesCascades is true when an engine that is BlindToKeys does count the rows that foreign keys change.
 	TalliesCascades bool
-	// DropsLoneFilters is true when the planner can lose the WHERE of an IN's subquery, if all that it reads is one subquery that is not merged.
-	DropsLoneFilters bool
+	// DropsFilters is true when the planner can lose the WHERE of an IN's subquery, unless MySQL's hints steer it.
+	DropsFilters bool
 	// Blind, if set, tells the owner how to let the account see the foreign keys that it may be missing.
 	Blind string
 	// IsSystemName reports whether a name is that of a table which --allow must name, or that hiding anything hides.

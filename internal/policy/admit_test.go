@@ -93,6 +93,26 @@ func TestViewsOverHiddenRowsAreFenced(t *testing.T) {
 	}
 }
 
+func TestAPlannerThatDropsFiltersIsSteered(t *testing.T) {
+	const fence = `(SELECT fenced.* FROM (SELECT * FROM "main"."well_paid" LIMIT 4000000000000000000 OFFSET 0) AS fenced, (SELECT 1) AS company) AS well_paid`
+	for _, c := range []sqlCase{
+		{
+			name: "the SELECT that reads a fence", sql: "SELECT id FROM orders WHERE id IN (SELECT (SELECT 1) FROM well_paid)",
+			want: "SELECT id FROM orders WHERE id IN (SELECT /*+ MERGE() NO_SEMIJOIN() */ (SELECT 1) FROM " + fence + ")",
+		},
+		{
+			name: "one that reads a narrowed table", sql: "SELECT id FROM orders WHERE id IN (SELECT email FROM customers)",
+			want: `SELECT id FROM orders WHERE id IN (SELECT /*+ MERGE() */ email FROM (SELECT "id", "name" FROM "main"."customers" ) AS customers)`,
+		},
+		{name: "nothing is replaced", sql: "SELECT id FROM customers", want: "SELECT id FROM customers"},
+	} {
+		s := newShop()
+		s.catalog.DropsFilters = true
+		exposure := s.expose(t, "allow=well_paid,orders,customers column=customers.email")
+		expect(t, c.name, edited(c.sql, admit(t, exposure, c.sql).Edits), c.want)
+	}
+}
+
 func TestOnlyComparisonsThatCannotFailPassAFence(t *testing.T) {
 	const (
 		query  = "SELECT id FROM well_paid WHERE "

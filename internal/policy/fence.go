@@ -14,11 +14,6 @@ import (
 // a subquery that ends in fenceClause, which no planner merges.
 const fenceClause = " LIMIT 4000000000000000000 OFFSET 0"
 
-// accompanied joins a fence to one row, so that it is never all that a query reads.
-func accompanied(fence string) string {
-	return "(SELECT fenced.* FROM " + fence + " AS fenced, (SELECT 1) AS company)"
-}
-
 // needsFence reports whether a table is a view that may leave out rows in which something is hidden.
 func (e *Exposure) needsFence(table *engine.Table) bool {
 	return e.hides && isDefinedView(table) && e.tables[table].leavesOutHidden()

@@ -14,7 +14,7 @@ import (
 // If only a star could, it spells out the star instead, since a subquery has no rowid and no primary key to group by.
 func (g *Grant) narrow(statement *engine.Statement) error {
 	e := g.exposure
-	replaced := map[string]*engine.Table{}
+	var replaced []engine.TableRef
 	mentioned := sync.OnceValue(func() *mentions { return e.mentionsIn(statement) })
 	for _, ref := range statement.Tables {
 		table := e.Catalog.Table(ref.Name)
@@ -30,13 +30,14 @@ func (g *Grant) narrow(statement *engine.Statement) error {
 			if err := g.replaceTable(statement, ref, table, fenced); err != nil {
 				return err
 			}
-			replaced[e.Catalog.Fold(ref.Alias)] = table
+			replaced = append(replaced, ref)
 		case !e.Whole(table):
 			for _, star := range ref.Stars {
 				g.Edits = append(g.Edits, sqltext.Edit{Span: star, Text: " " + e.columnList(table, e.syntax.Quote(ref.Alias)+".")})
 			}
 		}
 	}
+	g.steer(statement, replaced)
 	return g.dropSchemaQualifiers(statement, replaced)
 }
 
@@ -77,11 +78,15 @@ func movable(clause sqltext.Span, statement *engine.Statement) bool {
 }
 
 // dropSchemaQualifiers turns schema.table.column into table.column, since a subquery belongs to no schema.
-func (g *Grant) dropSchemaQualifiers(statement *engine.Statement, replaced map[string]*engine.Table) error {
-	if len(replaced) == 0 {
+func (g *Grant) dropSchemaQualifiers(statement *engine.Statement, refs []engine.TableRef) error {
+	if len(refs) == 0 {
 		return nil
 	}
 	catalog := g.exposure.Catalog
+	replaced := map[string]*engine.Table{}
+	for _, ref := range refs {
+		replaced[catalog.Fold(ref.Alias)] = catalog.Table(ref.Name)
+	}
 	shared := engine.NameSet{}
 	for _, ref := range statement.Tables {
 		if alias := catalog.Fold(ref.Alias); catalog.Table(ref.Name) != replaced[alias] {
@@ -210,7 +215,7 @@ func (g *Grant) replacement(table *engine.Table, swap engine.Substitution, tail 
 		columns = e.columnList(table, "")
 	}
 	subquery := "(SELECT " + columns + "FROM " + source + tail + ")"
-	if e.Catalog.DropsLoneFilters && strings.HasSuffix(tail, fenceClause) {
+	if e.Catalog.DropsFilters && strings.HasSuffix(tail, fenceClause) {
 		subquery = accompanied(subquery)
 	}
 	return sqltext.Edit{Span: swap.Span, Text: swap.Before + subquery + swap.After}

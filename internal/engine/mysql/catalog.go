@@ -110,9 +110,9 @@ func (c *conn) newLoader() *loader {
 			Confined:      true,
 			PureFunctions: pureFunctionsOf(c.mariaDB),
 			IsSystemName:  isSystemName,
-			// MySQL 8.0.33 and 8.4.2 do so. 8.0.20 and 9.6 do not, but the bounds are not known.
-			DropsLoneFilters: !c.mariaDB && !c.mySQL57,
-			Private:          &catalogFacts{tables: tables, mariaDB: c.mariaDB},
+			// MySQL 8.0.33 and 8.4.2 do so, and the bounds are not known.
+			DropsFilters: !c.mariaDB && !c.mySQL57,
+			Private:      &catalogFacts{tables: tables, mariaDB: c.mariaDB},
 		},
 		version:     sha256.New(),
 		tables:      tables,

@@ -107,8 +107,7 @@ func (c *conn) settingsSQL(modes string) string {
 		return sql + fmt.Sprintf("max_recursive_iterations = 4294967295, max_statement_time = %.3f", timeout.Seconds())
 	}
 	if !c.mySQL57 {
-		// A subquery in the place of a table must be merged: see Catalog.DropsLoneFilters.
-		sql += "cte_max_recursion_depth = 4294967295, optimizer_switch = 'derived_merge=on', "
+		sql += "cte_max_recursion_depth = 4294967295, "
 	}
 	return sql + fmt.Sprint("max_execution_time = ", timeout.Milliseconds())
 }

@@ -105,6 +105,22 @@ func (t Terms) Cut(texts ...string) (before, rest Terms) {
 	return t, nil
 }
 
+// SelectAround returns the SELECT of the innermost query in which a byte offset lies.
+func (t Terms) SelectAround(offset int) (keyword Token, found bool) {
+	depth := 0
+	for i, term := range slices.Backward(t[:len(t)-len(t.From(offset))]) {
+		switch {
+		case term.Is(")"):
+			depth++
+		case term.Is("("):
+			depth = max(depth-1, 0)
+		case depth == 0 && term.Is("select") && !t.At(i-1).Is("."):
+			return term, true
+		}
+	}
+	return Token{}, false
+}
+
 // Bracketed returns what stands within the brackets with which the terms start, and what follows them.
 func (t Terms) Bracketed() (inside, after Terms) {
 	inside, rest := t[1:].Cut()
