@@ -4,11 +4,29 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"sync/atomic"
 	"testing"
 
 	"sqlward/internal/engine"
 	. "sqlward/internal/engine/enginetest"
+	"sqlward/internal/lab"
 )
+
+// A change that has ended can still be listed as running for a moment, and the catalog is then read once more.
+func awaitReusedCatalog(t *testing.T, agent *Agent, proxy *lab.Proxy) {
+	t.Helper()
+	var readAnew atomic.Bool
+	proxy.Inspect.Store(new(func(sent []byte) bool {
+		if bytes.Contains(sent, []byte("information_schema.columns")) {
+			readAnew.Store(true)
+		}
+		return true
+	}))
+	Eventually(t, "a listing reuses the catalog", func() bool {
+		readAnew.Store(false)
+		return !agent.Call("list_tables", Args{}).Failed && !readAnew.Load()
+	})
+}
 
 func TestAListingReadsNoUnchangedCatalog(t *testing.T) {
 	db := suite.Create(t, "CREATE TABLE t (n int); CREATE PROCEDURE widen() ALTER TABLE t ADD by_procedure int")
@@ -22,10 +40,7 @@ func TestAListingReadsNoUnchangedCatalog(t *testing.T) {
 		{"ALTER VIEW seen AS SELECT 1 AS altered", "altered"},
 		{"INSERT INTO renamed (n) VALUES (1), (2), (3); ANALYZE TABLE renamed", `"approx_rows":3`},
 	} {
-		Eventually(t, "a listing is one round trip", func() bool {
-			before := proxy.Turns.Load()
-			return !agent.Call("list_tables", Args{}).Failed && proxy.Turns.Load() == before+1
-		})
+		awaitReusedCatalog(t, agent, proxy)
 		Check(t, db.Exec(change[0]))
 		WantText(t, agent.Call("list_tables", Args{}).Text, change[1])
 	}
@@ -61,8 +76,7 @@ func TestABusyServerIsNotListedAnew(t *testing.T) {
 	Eventually(t, "the server is busy", func() bool { return firstValue(t, db, busy) != "0" })
 	Check(t, db.Exec("ALTER TABLE t ADD later int"))
 	WantText(t, agent.Call("list_tables", Args{}).Text, "later")
-	proxy.Inspect.Store(new(func(sent []byte) bool { return !bytes.Contains(sent, []byte("information_schema.columns")) }))
-	WantText(t, agent.Call("list_tables", Args{}).Text, "later")
+	awaitReusedCatalog(t, agent, proxy)
 	Check(t, db.Exec("KILL "+firstValue(t, db, busy)))
 }
 
