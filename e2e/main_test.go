@@ -36,7 +36,7 @@ func setUp(m *testing.M) error {
 	}
 	defer os.RemoveAll(folder)
 	binary = filepath.Join(folder, "sqlward")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/sqlward").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../cmd/sqlward").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	// This is for the runs that another program starts, as a shell or a client does.

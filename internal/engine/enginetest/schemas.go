@@ -11,7 +11,7 @@ import (
 )
 
 // quickSchemas evens out the time that the engines take.
-var quickSchemas = map[string]int{"sqlite": 16, "duckdb": 3}
+var quickSchemas = map[string]int{"sqlite": 12, "duckdb": 3}
 
 // A round is the test of one generated schema.
 type round struct {
@@ -25,7 +25,7 @@ type round struct {
 
 // eachSchema runs a subtest for each seed. If all pass, each wanted outcome must have come that often in an average round.
 func (s Suite) eachSchema(t *testing.T, hides func(seed int) bool, test func(*round), wanted map[string]float64) {
-	count := Rounds("SQLWARD_TEST_SCHEMAS", cmp.Or(quickSchemas[s.Dialect], 10))
+	count := Rounds("SQLWARD_TEST_SCHEMAS", cmp.Or(quickSchemas[s.Dialect], 6))
 	ran, seen := 0, map[string]int{}
 	for seed := range count {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

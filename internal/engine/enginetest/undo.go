@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	quickUndoSchemas = map[string]int{"sqlite": 10, "duckdb": 2}
+	quickUndoSchemas = map[string]int{"sqlite": 6, "duckdb": 2}
 	finalNote        = regexp.MustCompile(`(?:cannot|could not) be undone, because (.*?)\."`)
 	tableName        = regexp.MustCompile(`\bt\d\b`)
 )

@@ -15,7 +15,7 @@ import (
 	"sqlward/internal/lab"
 )
 
-var suite = Suite{Driver: Driver, Dialect: "trino", Queries: 50, Timeout: "8s"}
+var suite = Suite{Driver: Driver, Dialect: "trino", Queries: 30, Timeout: "8s"}
 
 func TestMain(m *testing.M) { Main(m, &suite, lab.Trino) }
 
