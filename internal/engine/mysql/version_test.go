@@ -77,6 +77,7 @@ func TestABusyServerIsNotListedAnew(t *testing.T) {
 	Check(t, db.Exec("ALTER TABLE t ADD later int"))
 	WantText(t, agent.Call("list_tables", Args{}).Text, "later")
 	awaitReusedCatalog(t, agent, proxy)
+	WantText(t, agent.Call("list_tables", Args{}).Text, "later")
 	Check(t, db.Exec("KILL "+firstValue(t, db, busy)))
 }
 
